@@ -1,0 +1,2 @@
+tilewright_layer(dsl)
+target_link_libraries(tilewright_dsl PUBLIC tilewright_runtime)

@@ -1,0 +1,251 @@
+// The graph: what tracing a kernel gives, and what the planner, the interpreter and the JIT read.
+//
+// It is a tree of blocks over flat nodes. A node that has a result (an InstTile) is an immutable
+// value. All state is in buffers (KernelTensors), reached by loads and stores through accesses
+// (MemrefTiles). Statements run in block order, each in full before the next.
+//
+// The tracer has already spelled out: conversions (operand types agree), ranks (operand ranks
+// agree), predicates (`select`s and masks), tiles that a loop or `when` assigns (buffers), and
+// operations made of others, such as mean, variance, argmax, relu and random numbers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <tilewright/dtype.hpp>
+#include <tilewright/error.hpp>
+#include <tilewright/space.hpp>
+
+#include "dsl/graph/index.hpp"
+
+namespace tilewright::detail {
+
+using NodeId = std::int32_t;
+using BlockId = std::int32_t;
+using BufferId = std::int32_t;
+using AccessId = std::int32_t;
+using LoopId = std::int32_t;
+
+/// One axis of a tile. Elements [0, length) are live, and 0 <= length <= capacity always holds.
+/// An operand axis of capacity 1 broadcasts. Every live element of a result is made from live
+/// elements of its operands alone, so no engine ever needs to look at a dead one.
+struct Dim {
+  std::int64_t capacity = 1;
+  IndexId length = none;
+  auto operator<=>(const Dim&) const = default;
+};
+using Dims = std::vector<Dim>;  ///< Rank 2 to 8; axis 0 is the partition axis.
+
+/// Elementwise functions. Apart from `cast`, `bitcast` and `select`, none sees a narrow float.
+enum class Fn : std::uint8_t {
+  // One operand.
+  cast,
+  bitcast,
+  neg,
+  abs,
+  sign,
+  bit_not,  // `bit_not` of a bool is logical.
+  floor,
+  ceil,
+  trunc,
+  round,  // `round` takes halves to even.
+  sqrt,
+  rsqrt,
+  exp,
+  exp2,
+  log,
+  sin,
+  cos,
+  atan,
+  tanh,
+  erf,
+  sigmoid,
+  gelu,
+  gelu_tanh,
+  silu,
+  softplus,
+  // Two operands of one type. A shift by a count outside [0, bits) shifts every bit out.
+  add,
+  sub,
+  mul,
+  div,
+  rem,
+  floor_div,
+  mod,
+  pow,
+  max,
+  min,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  // A bool, then two operands of one type.
+  select,
+};
+
+enum class Op : std::uint8_t {
+  // Values with no operands.
+  literal,   ///< Every element is `bits`.
+  scalar,    ///< Every element is floating parameter number `bits`, whose type the node has.
+  index,     ///< IndexValueTile, iota, positions: `index`, which may use axes, cast from i64.
+  constant,  ///< The dense elements in `text`, at full capacity.
+  // Values.
+  load,       ///< `access`. Where `mask` is false: operand 0, or zero if there is none. A skipped
+              ///< element is that too.
+  map,        ///< `fn` of the operands, which broadcast.
+  view,       ///< Operand 0 at `access`'s indices, which are affine in the axes: slices,
+              ///< broadcast_to, expand_dims. Source axis 0 depends on no axis but 0, and no other
+              ///< source axis depends on axis 0.
+  transpose,  ///< Of a rank-2 operand.
+  reduce,     ///< Folds the operand over `axes` with `fn` (add, mul, max or min; on bools, max or
+              ///< min), in its own type, which is no narrow float. Those axes get capacity and
+              ///< length 1. Either `axes` is axis 0 alone, or it holds free axes only.
+  scan,       ///< Along the one free axis in `axes`, in order. One operand: the running sum. Three
+              ///< (a, b, initial), which broadcast: s = a * s + b. `initial` has capacity 1 there.
+  top_k,      ///< The i32 positions of the largest elements along the last axis, largest first; NaN
+              ///< is largest and the first of equals wins. Length: min(k, the operand's).
+  matmul,     ///< [M, K] by [K, N] over the shorter K. Operands are both floats of up to 32 bits
+  ///< (giving f32), both f64, both 8-bit integers (giving i32), or of the result's type.
+  // Statements.
+  store,    ///< Operand 0, of the buffer's type, which broadcasts, to `access`, where `mask` holds.
+            ///< The access's lengths are already cut to the value's. The last write to an element
+            ///< in index order wins. An atomic one combines with `fn`: add, max or min.
+  declare,  ///< Buffer number `bits` begins its life here, with undefined contents.
+  to_index,  ///< Reads an integer or bool tile of one element, for a `from_tile` atom; 0 if dead.
+  print,     ///< Operand 0, after the label `text`.
+  loop,      ///< Runs `body` for loop number `bits`.
+  when,      ///< Runs `body` if `index` is not zero.
+};
+
+struct Node {
+  Op op = Op::literal;
+  Fn fn = Fn::add;
+  DType type = DType::f32;       ///< Of the result, or of the elements stored.
+  Dims dims;                     ///< Of the result, or of the elements stored.
+  std::vector<NodeId> operands;  ///< Earlier values of this block or of one around it.
+  AccessId access = none;        ///< load, store, view. Its `dims` equal the node's.
+  NodeId mask = none;            ///< load, store: a bool value, which broadcasts.
+  NodeId address = none;         ///< load, store: the integer address tile, which broadcasts.
+  IndexId index = none;
+  BlockId body = none;
+  std::uint64_t bits = 0;  ///< A literal's bytes, zero-extended; or as the Op says.
+  std::uint32_t axes = 0;  ///< Bit d stands for axis d.
+  bool ordered = false;    ///< reduce: strictly in index order.
+  bool atomic = false;     ///< store.
+  /// Set on a tile that the user loaded, made or assigned, which counts against that space's limit.
+  /// The other values are the insides of a fused expression, and count for nothing.
+  std::optional<Space> space;
+  std::string text;
+  std::string name;  ///< The user's name for the value, if any.
+  BlockId block = 0;
+  Location where;
+};
+
+/// A condition on each live, unmasked element of an access: 0 <= index < size.
+struct Bound {
+  IndexId index = none;  ///< May use axes and the address.
+  IndexId size = none;   ///< Uses neither.
+  std::int32_t dim = 0;  ///< The dimension that the user subscripted, for messages.
+  bool proven = false;   ///< Set by the planner; engines check the others.
+  auto operator<=>(const Bound&) const = default;
+};
+
+enum class PatternKind : std::uint8_t { plain, ordered, indirect, indirect_rmw };
+
+/// An access as element offsets from its buffer's element zero:
+/// offset + sum(steps[d] * axis d) + address_step * address.
+/// Buffers that the kernel allocates count as dense and row-major, slot by slot.
+struct AccessPattern {
+  PatternKind kind = PatternKind::plain;
+  IndexId offset = none;        ///< Uses axes or the address only where no step can express them.
+  std::vector<IndexId> steps;   ///< One for each axis; these use no axis.
+  IndexId address_step = none;  ///< The constant 0 unless the access is indirect.
+  auto operator<=>(const AccessPattern&) const = default;
+};
+
+/// Says where and holds no values. Equal ones are interned. It is an IndirectMemrefTileND when an
+/// index uses the address, and a DynamicIndexTile when one uses a value known only at run time.
+struct MemrefTileND {
+  BufferId buffer = none;  ///< `none` for a view of a value.
+  Dims dims;
+  std::vector<IndexId> indices;  ///< One for each dimension of the buffer or value.
+  IndexId block = none;          ///< Of a block tensor: the row-major block number; uses no axis.
+  /// Together these keep every index, and the block, inside the buffer. A bound that fails is
+  /// index-out-of-range if it uses the address and out-of-bounds if not.
+  std::vector<Bound> bounds;
+  bool skip_out_of_range = false;  ///< Elements that fail a bound on the address are left out.
+  AccessPattern pattern;           ///< Not set for a view of a value.
+  auto operator<=>(const MemrefTileND&) const = default;
+};
+
+/// A KernelTensor or KernelBlockTensor, a tensor parameter, or a tile that a loop carries.
+struct Buffer {
+  std::string name;
+  DType type = DType::f32;
+  Space space = Space::hbm;
+  /// For a parameter, `length` is the size (a constant or an extent), `capacity` means nothing and
+  /// the rank may be 0 to 8. Others have storage for their whole capacity.
+  Dims dims;
+  std::vector<std::int64_t> blocks;  ///< Block dimensions, before `dims`.
+  std::int64_t slots = 1;            ///< Block i uses slot i mod `slots`.
+  std::int32_t parameter = none;
+  BlockId scope = 0;                    ///< The block that holds its `declare`.
+  std::optional<std::int64_t> address;  ///< Fixed byte offset within a partition.
+  std::int64_t alignment = 1;
+  bool is_volatile = false;
+  bool shared = false;   ///< In HBM: one copy serves all parallel iterations.
+  bool carried = false;  ///< Stands for a Tile that an inner block assigns.
+  Location where;
+};
+
+enum class ParameterKind : std::uint8_t { in, out, in_out, scalar };
+
+/// A parameter, with the part of the signature that concerns it.
+struct Parameter {
+  ParameterKind kind = ParameterKind::in;
+  DType type = DType::f32;
+  BufferId buffer = none;
+  std::vector<std::optional<std::int64_t>> sizes;  ///< Set where tracing read a constant.
+  std::vector<bool> unit_stride;
+  /// Set if a reshape had to know whether the tensor is dense and row-major.
+  std::optional<bool> dense;
+  bool packed = false;  ///< The argument came from `pack` and has panels.
+};
+
+/// Its index runs over begin, begin + step, ... while below end.
+struct Loop {
+  bool parallel = false;
+  bool tiled = false;  ///< The body got a Slice.
+  IndexId begin = none;
+  IndexId end = none;
+  std::int64_t step = 1;  ///< At least 1.
+  NodeId node = none;
+};
+
+struct Block {
+  NodeId owner = none;  ///< The loop or `when`; `none` for block 0, the kernel's body.
+  std::vector<NodeId> nodes;
+};
+
+/// Ids of nodes rise in program order; a loop or `when` comes before its body.
+struct Graph {
+  std::string name;
+  Location where;
+  std::vector<Parameter> parameters;
+  std::vector<Node> nodes;
+  std::vector<Block> blocks;
+  std::vector<Buffer> buffers;
+  std::vector<MemrefTileND> accesses;
+  std::vector<Loop> loops;
+  Indices indices;
+};
+
+}  // namespace tilewright::detail

@@ -1,0 +1,101 @@
+// Integer expressions: addresses, lengths, loop bounds and conditions. All are 64-bit and wrap.
+// An expression is a constant plus multiples of atoms, kept sorted and interned, so two
+// expressions that simplify alike have one id.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace tilewright::detail {
+
+using IndexId = std::int32_t;
+using AtomId = std::int32_t;
+constexpr std::int32_t none = -1;  ///< No id, of any kind.
+
+enum class AtomKind : std::uint8_t {
+  axis,         ///< The element's coordinate along axis `a` of the node or access at hand.
+  address,      ///< The element of the address tile at those coordinates, widened.
+  loop_start,   ///< Loop `a`'s index, or the start of its slice.
+  loop_length,  ///< The length of loop `a`'s slice: min(step, end - start).
+  extent,       ///< The size of parameter `a` in dimension `b`.
+  stride,       ///< Its stride there, in elements.
+  scalar,       ///< Integer or bool parameter `a`.
+  from_tile,    ///< What the `to_index` node `a` read.
+  // The rest take two expressions, `a` and `b`.
+  mul,
+  floor_div,  ///< Zero when `b` is zero.
+  mod,        ///< Zero when `b` is zero.
+  min,
+  max,
+  less,   ///< 0 or 1.
+  equal,  ///< 0 or 1.
+};
+
+constexpr bool is_leaf(AtomKind kind) { return kind < AtomKind::mul; }
+
+struct Atom {
+  AtomKind kind;
+  std::int32_t a = 0;
+  std::int32_t b = 0;
+  auto operator<=>(const Atom&) const = default;
+};
+
+struct Term {
+  AtomId atom;
+  std::int64_t scale;  ///< Never zero.
+  auto operator<=>(const Term&) const = default;
+};
+
+struct Affine {
+  std::int64_t constant = 0;
+  std::vector<Term> terms;  ///< Sorted by atom.
+  auto operator<=>(const Affine&) const = default;
+};
+
+/// Inclusive. The limits of int64 stand for "unbounded".
+struct Interval {
+  std::int64_t low = std::numeric_limits<std::int64_t>::min();
+  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+};
+
+/// Makes and holds expressions. Making one folds constants and applies identities that need no
+/// knowledge of ranges, such as min(x + 1, x) and floor_div(4 * x + 1, 4).
+class Indices {
+ public:
+  IndexId constant(std::int64_t value);
+  IndexId leaf(AtomKind kind, std::int32_t a = 0, std::int32_t b = 0);
+  IndexId add(IndexId a, IndexId b);
+  IndexId sub(IndexId a, IndexId b);
+  IndexId scale(IndexId a, std::int64_t factor);
+  /// `kind` is one of the atoms that take two expressions.
+  IndexId binary(AtomKind kind, IndexId a, IndexId b);
+  /// Replaces each leaf for which `replace` gives an expression, and simplifies.
+  IndexId substitute(IndexId id, const std::function<std::optional<IndexId>(Atom)>& replace);
+
+  // References last until the next expression is made.
+  [[nodiscard]] const Affine& operator[](IndexId id) const { return expressions_[id]; }
+  [[nodiscard]] const Atom& atom(AtomId id) const { return atoms_[id]; }
+  [[nodiscard]] std::optional<std::int64_t> as_constant(IndexId id) const;
+  /// Every leaf under `id`, at any depth, once.
+  [[nodiscard]] std::vector<Atom> leaves(IndexId id) const;
+  [[nodiscard]] bool mentions(IndexId id, AtomKind leaf_kind) const;
+  /// The multiple of `leaf` in `id`, or nothing if `leaf` also stands inside another atom.
+  [[nodiscard]] std::optional<std::int64_t> coefficient(IndexId id, Atom leaf) const;
+  [[nodiscard]] std::int64_t evaluate(IndexId id,
+                                      const std::function<std::int64_t(Atom)>& leaf_value) const;
+
+ private:
+  IndexId intern(Affine expression);
+  IndexId intern(Atom atom);
+
+  std::vector<Affine> expressions_;
+  std::vector<Atom> atoms_;
+  std::map<Affine, IndexId> expression_ids_;
+  std::map<Atom, AtomId> atom_ids_;
+};
+
+}  // namespace tilewright::detail

@@ -1,0 +1,33 @@
+// Questions about a graph that more than one stage asks.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dsl/graph/graph.hpp"
+
+namespace tilewright::detail {
+
+/// Whether the node has a result.
+constexpr bool is_value(Op op) { return op < Op::store; }
+
+/// Operands, then the mask and the address tile if the node has them.
+std::vector<NodeId> inputs_of(const Node& node);
+/// Every expression that the node reads: lengths, `index`, its access's, a loop's bounds.
+std::vector<IndexId> expressions_of(const Graph& graph, const Node& node);
+/// Whether `inner` is `outer` or lies inside it.
+bool encloses(const Graph& graph, BlockId outer, BlockId inner);
+/// The loops around a block, outermost first.
+std::vector<LoopId> loops_around(const Graph& graph, BlockId block);
+/// Sound limits on an expression's value wherever it is evaluated, with axes ranging over `dims`.
+/// Exact for the index and the slice length of a loop with constant bounds.
+Interval range_of(const Graph& graph, IndexId id, const Dims& dims = {});
+/// The first of a parameter's argument slots; with the parameter count, the number of slots.
+int first_slot(const Graph& graph, int parameter);
+
+std::string_view name_of(Fn fn);
+std::string_view name_of(Op op);
+std::string_view name_of(Space space);
+
+}  // namespace tilewright::detail

@@ -1,0 +1,23 @@
+// Elementwise functions and conversions as straight-line LLVM IR.
+//
+// A value is a scalar, or a fixed vector whose lane count is any power of two up to four registers'
+// worth. A bool is i1, a narrow float is an integer holding its bits, and the rest are LLVM's own.
+// Nothing here makes a basic block or can trap, whatever the lanes hold, and a lane's result does
+// not depend on the lane count or on its neighbours.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "dsl/graph/graph.hpp"
+#include "jit/machine/machine.hpp"
+
+namespace tilewright::detail {
+
+/// The type of one element in a register.
+llvm::Type* register_type(llvm::LLVMContext& context, DType type);
+
+/// `fn` of operands of type `from` (for `select`, that of the last two), giving type `to`.
+llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn, DType from,
+                              DType to, llvm::ArrayRef<llvm::Value*> operands);
+
+}  // namespace tilewright::detail

@@ -1,0 +1,3 @@
+tilewright_layer(runtime)
+add_library(tilewright::runtime ALIAS tilewright_runtime)
+target_link_libraries(tilewright_runtime PRIVATE TBB::tbb nlohmann_json::nlohmann_json)

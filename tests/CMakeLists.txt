@@ -1,0 +1,27 @@
+find_package(Catch2 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+tilewright_own_target(test_support)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC Catch2::Catch2 Eigen3::Eigen fmt::fmt tilewright_runtime)
+# Tests spend their time in kernels, so optimising the tests themselves would only slow the build.
+target_compile_options(test_support PUBLIC -O0)
+
+# Builds <name>_test from the current folder's sources and registers it with ctest.
+function(tilewright_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  tilewright_own_target(${name}_test)
+  target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  if(NOT folder MATCHES "/consumer[^/]*$")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
