@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include <tilewright/detail/parameter_kind.hpp>
 #include <tilewright/dtype.hpp>
 #include <tilewright/error.hpp>
 #include <tilewright/space.hpp>
@@ -205,8 +206,6 @@ struct Buffer {
   bool carried = false;  ///< Stands for a Tile that an inner block assigns.
   Location where;
 };
-
-enum class ParameterKind : std::uint8_t { in, out, in_out, scalar };
 
 /// A parameter, with the part of the signature that concerns it.
 struct Parameter {
