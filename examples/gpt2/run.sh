@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Usage: run.sh BUILD_DIR [ARGUMENT...]
+# Runs tilewright-gpt2 with the arguments. --model may also name a model on the Hugging Face hub,
+# which is then downloaded; any of --model, --prompt and --tokens that is missing gets a default.
+set -euo pipefail
+
+build=${1:?usage: run.sh BUILD_DIR [ARGUMENT...]}
+shift
+
+model=openai-community/gpt2
+prompt='Alan Turing theorized that computers would one day become'
+tokens=50
+others=()
+while (($#)); do
+  case $1 in
+    --model=* | --prompt=* | --tokens=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
+    --model | --prompt | --tokens)
+      if (($# < 2)); then
+        echo "$1 needs a value" >&2
+        exit 2
+      fi
+      printf -v "${1#--}" %s "$2"
+      shift 2
+      ;;
+    -h | --help) exec "$build/bin/tilewright-gpt2" --help ;;
+    *)
+      others+=("$1")
+      shift
+      ;;
+  esac
+done
+
+# Prints the folder that holds the hub's model $1.
+download() {
+  local venv=$build/gpt2-venv
+  if ! "$venv/bin/python" -c 'import huggingface_hub' 2>/dev/null; then
+    echo "Installing huggingface_hub into $venv" >&2
+    python3 -m venv "$venv" >&2 && "$venv/bin/python" -m pip install --quiet huggingface_hub >&2 ||
+      return
+  fi
+  "$venv/bin/python" - "$1" <<'PYTHON'
+import os
+import sys
+
+from huggingface_hub import hf_hub_download
+
+try:
+    for name in ("config.json", "vocab.json", "merges.txt", "model.safetensors"):
+        path = hf_hub_download(sys.argv[1], name)
+except Exception as error:
+    sys.exit(f"{sys.argv[1]} is not a folder, and downloading it failed: {error}")
+print(os.path.dirname(path))
+PYTHON
+}
+
+if [[ ! -e $model && $model =~ ^[[:alnum:]][^/]*/[^/]+$ ]]; then
+  model=$(download "$model")
+fi
+exec "$build/bin/tilewright-gpt2" --model "$model" --prompt "$prompt" --tokens "$tokens" "${others[@]}"
