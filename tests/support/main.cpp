@@ -5,4 +5,10 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  setenv("TILEWRIGHT_CACHE", "off", 1);  // Tests must neither read nor fill the user's cache.
+  setenv("TILEWRIGHT_VERIFY", "1", 0);
+  return Catch::Session().run(argc, argv);
+}

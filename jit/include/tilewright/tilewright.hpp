@@ -1,0 +1,9 @@
+// All of Tilewright, but for the interop headers, which need other libraries.
+#pragma once
+
+#include <tilewright/error.hpp>
+#include <tilewright/kernel.hpp>
+#include <tilewright/options.hpp>
+#include <tilewright/space.hpp>
+#include <tilewright/target.hpp>
+#include <tilewright/tensor.hpp>

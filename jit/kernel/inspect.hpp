@@ -1,0 +1,24 @@
+// What the tools and the tests may know about a kernel, beyond the public API.
+#pragma once
+
+#include <vector>
+
+#include <tilewright/kernel.hpp>
+
+#include "dsl/planner/plan.hpp"
+#include "jit/machine/machine.hpp"
+
+namespace tilewright::detail {
+
+const std::vector<ParameterType>& parameters_of(const AnyKernel& kernel);
+/// Where `tw::kernel` was called.
+Location location_of(const AnyKernel& kernel);
+/// The same lambda and options, compiled for `machine` whatever the Isa, and taken to run here.
+AnyKernel with_machine(const AnyKernel& kernel, const Machine& machine);
+
+const Plan& plan_of(const Compiled& compiled);
+const Machine& machine_of(const Compiled& compiled);
+/// The slots that a call would pass, as runtime/launch/abi.hpp lays them out.
+std::vector<std::int64_t> slots_of(const AnyKernel& kernel, const std::vector<Argument>& arguments);
+
+}  // namespace tilewright::detail
