@@ -1,9 +1,12 @@
 // All of Tilewright, but for the interop headers, which need other libraries.
 #pragma once
 
+#include <tilewright/autotune.hpp>
+#include <tilewright/benchmark.hpp>
 #include <tilewright/error.hpp>
 #include <tilewright/kernel.hpp>
 #include <tilewright/options.hpp>
+#include <tilewright/report.hpp>
 #include <tilewright/space.hpp>
 #include <tilewright/target.hpp>
 #include <tilewright/tensor.hpp>
