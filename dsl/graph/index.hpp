@@ -62,12 +62,17 @@ struct Interval {
   std::int64_t high = std::numeric_limits<std::int64_t>::max();
 };
 
+/// The value of an atom that takes two expressions, given theirs.
+std::int64_t fold(AtomKind kind, std::int64_t a, std::int64_t b);
+
 /// Makes and holds expressions. Making one folds constants and applies identities that need no
 /// knowledge of ranges, such as min(x + 1, x) and floor_div(4 * x + 1, 4).
 class Indices {
  public:
   IndexId constant(std::int64_t value);
   IndexId leaf(AtomKind kind, std::int32_t a = 0, std::int32_t b = 0);
+  /// The expression that is one atom.
+  IndexId of_atom(AtomId id);
   IndexId add(IndexId a, IndexId b);
   IndexId sub(IndexId a, IndexId b);
   IndexId scale(IndexId a, std::int64_t factor);
@@ -87,12 +92,28 @@ class Indices {
   [[nodiscard]] std::optional<std::int64_t> coefficient(IndexId id, Atom leaf) const;
   [[nodiscard]] std::int64_t evaluate(IndexId id,
                                       const std::function<std::int64_t(Atom)>& leaf_value) const;
+  /// How deeply atoms nest in `id`; 0 if it has only leaves. Walks over it recurse that far.
+  [[nodiscard]] int depth(IndexId id) const { return summaries_[id].depth; }
+  /// The atom that `id` is, if it has no other term, multiple or constant.
+  [[nodiscard]] std::optional<Atom> as_atom(IndexId id) const;
+  /// Expressions are numbered from 0, and each after those inside it.
+  [[nodiscard]] IndexId size() const { return static_cast<IndexId>(expressions_.size()); }
 
  private:
+  struct Summary {
+    std::uint32_t leaf_kinds = 0;  ///< A bit for each kind of leaf, at any depth.
+    int depth = 0;
+  };
+
   IndexId intern(Affine expression);
   IndexId intern(Atom atom);
+  IndexId sum(Affine expression);
+  IndexId multiply(IndexId a, IndexId b);
+  IndexId divide(AtomKind kind, IndexId a, std::int64_t divisor);
+  IndexId extreme(AtomKind kind, IndexId a, IndexId b);
 
   std::vector<Affine> expressions_;
+  std::vector<Summary> summaries_;  ///< One for each expression.
   std::vector<Atom> atoms_;
   std::map<Affine, IndexId> expression_ids_;
   std::map<Atom, AtomId> atom_ids_;

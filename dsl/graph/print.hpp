@@ -12,6 +12,12 @@ std::string print(const Graph& graph);
 std::string print_index(const Graph& graph, IndexId id);
 /// One node with no indentation and no position, such as "%4 = exp %3 : f32[128, 77]".
 std::string print_node(const Graph& graph, NodeId id);
+/// A buffer's name, as dumps and messages show it.
+std::string print_buffer(const Graph& graph, BufferId id);
+/// Such as "f32[128, i0.len of 512]", where the second axis is ragged.
+std::string print_type(const Graph& graph, DType type, const Dims& dims);
+/// The subscripts, such as "x[i0 + a0, a1]".
+std::string print_access(const Graph& graph, AccessId id);
 /// "  ; file:line", with the file's base name.
 std::string print_position(Location where);
 

@@ -23,6 +23,7 @@ std::vector<LoopId> loops_around(const Graph& graph, BlockId block);
 /// Sound limits on an expression's value wherever it is evaluated, with axes ranging over `dims`.
 /// Exact for the index and the slice length of a loop with constant bounds.
 Interval range_of(const Graph& graph, IndexId id, const Dims& dims = {});
+Interval range_of_atom(const Graph& graph, AtomId id, const Dims& dims = {});
 /// The first of a parameter's argument slots; with the parameter count, the number of slots.
 int first_slot(const Graph& graph, int parameter);
 
