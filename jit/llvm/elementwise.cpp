@@ -1,0 +1,89 @@
+#include "jit/llvm/elementwise.hpp"
+
+#include "jit/llvm/math/functions.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+using math::Lanes;
+
+Lanes unary(Fn fn, Lanes x, DType to) {
+  switch (fn) {
+    case Fn::cast: return math::cast(x, to);
+    case Fn::bitcast: return math::bitcast(x, to);
+    case Fn::neg: return -x;
+    case Fn::abs: return math::magnitude(x);
+    case Fn::sign: return math::sign(x);
+    case Fn::bit_not: return ~x;
+    case Fn::floor: return math::floor(x);
+    case Fn::ceil: return math::ceil(x);
+    case Fn::trunc: return math::trunc(x);
+    case Fn::round: return math::round(x);
+    case Fn::sqrt: return math::intrinsic("llvm.sqrt", {x});
+    case Fn::rsqrt: return 1 / math::intrinsic("llvm.sqrt", {x});
+    case Fn::exp: return math::exp(x);
+    case Fn::exp2: return math::exp2(x);
+    case Fn::log: return math::log(x);
+    case Fn::sin: return math::sin(x);
+    case Fn::cos: return math::cos(x);
+    case Fn::atan: return math::atan(x);
+    case Fn::tanh: return math::tanh(x);
+    case Fn::erf: return math::erf(x);
+    case Fn::sigmoid: return math::sigmoid(x);
+    case Fn::gelu: return math::gelu(x);
+    case Fn::gelu_tanh: return math::gelu_tanh(x);
+    case Fn::silu: return math::silu(x);
+    case Fn::softplus: return math::softplus(x);
+    default: internal_error("a function of several operands was given one");
+  }
+}
+
+Lanes binary(Fn fn, Lanes a, Lanes b) {
+  switch (fn) {
+    case Fn::add: return math::contractible(a + b);
+    case Fn::sub: return math::contractible(a - b);
+    case Fn::mul: return math::contractible(a * b);
+    case Fn::div: return math::divide(a, b);
+    case Fn::rem: return math::rem(a, b);
+    case Fn::floor_div: return math::floor_div(a, b);
+    case Fn::mod: return math::mod(a, b);
+    case Fn::pow: return is_float(a.type) ? math::pow(a, b) : math::integer_pow(a, b);
+    case Fn::max: return math::maximum(a, b);
+    case Fn::min: return math::minimum(a, b);
+    case Fn::bit_and: return a & b;
+    case Fn::bit_or: return a | b;
+    case Fn::bit_xor: return a ^ b;
+    case Fn::shift_left: return math::shift_left(a, b);
+    case Fn::shift_right: return math::shift_right(a, b);
+    case Fn::equal: return a == b;
+    case Fn::not_equal: return a != b;
+    case Fn::less: return a < b;
+    case Fn::less_equal: return a <= b;
+    default: internal_error("a function that does not take two operands was given two");
+  }
+}
+
+}  // namespace
+
+llvm::Type* register_type(llvm::LLVMContext& context, DType type) {
+  switch (type) {
+    case DType::f32: return llvm::Type::getFloatTy(context);
+    case DType::f64: return llvm::Type::getDoubleTy(context);
+    case DType::boolean: return llvm::Type::getInt1Ty(context);
+    default: return llvm::Type::getIntNTy(context, 8 * size_of(type));
+  }
+}
+
+llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn, DType from,
+                              DType to, llvm::ArrayRef<llvm::Value*> operands) {
+  // The recipes depend on each rounding, so the caller's fast-math flags must not reach them.
+  const llvm::IRBuilderBase::FastMathFlagGuard guard(builder);
+  builder.clearFastMathFlags();
+  if (fn == Fn::select) return builder.CreateSelect(operands[0], operands[1], operands[2]);
+  const math::Site site{builder, machine};
+  const Lanes first{&site, operands[0], from};
+  if (operands.size() == 1) return unary(fn, first, to).value;
+  return binary(fn, first, {&site, operands[1], from}).value;
+}
+
+}  // namespace tilewright::detail

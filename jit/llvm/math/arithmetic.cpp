@@ -1,0 +1,149 @@
+// Operations with exact results: signs, rounding, extremes, division and shifts.
+#include "jit/llvm/math/functions.hpp"
+
+namespace tilewright::detail::math {
+namespace {
+
+int bit_count(Lanes x) { return 8 * size_of(x.type); }
+
+/// SSE2 has no rounding instruction, and LLVM would call the C library for each lane.
+bool rounds_in_hardware(Lanes x) {
+  return !x.machine().x86 || x.machine().fma || x.site->has("sse4.1");
+}
+
+/// Adding 2^mantissa bits pushes the fraction out. Larger numbers have none.
+Lanes round_by_adding(Lanes x) {
+  const double whole = x.type == DType::f32 ? 0x1p23 : 0x1p52;
+  const Lanes a = abs(x);
+  return copy_sign(select(a < whole, (a + whole) - whole, a), x);
+}
+
+Lanes one_if(Lanes condition, Lanes like) { return select(condition, 1, like.number(0)); }
+
+/// No vector unit divides integers, but a float quotient with enough bits truncates to the right
+/// one. LLVM does better still for a constant divisor.
+Lanes quotient_by_safe_divisor(Lanes a, Lanes b) {
+  if (b.is_constant() || size_of(a.type) == 8 || a.type == DType::boolean) return a / b;
+  if (size_of(a.type) == 4) return (a.to(DType::f64) / b.to(DType::f64)).to(a.type);
+  return (a.to(DType::f32) / b.to(DType::f32)).to(DType::i32).to(a.type);
+}
+
+/// 1 in place of the divisors that can trap: 0, and -1 (of the lowest integer).
+Lanes safe_divisor(Lanes b) {
+  return select(is_signed_integer(b.type) ? (b == 0) | (b == -1) : b == 0, 1, b);
+}
+
+/// Where the truncated quotient, which left `remainder`, is one above the floor.
+Lanes rounded_up(Lanes remainder, Lanes b) {
+  return (remainder != 0) & ((remainder < 0) ^ (b < 0));
+}
+
+Lanes is_shift_count(Lanes count) {
+  // Unsigned, so that one comparison also rules out negative counts.
+  const DType unsigned_type = size_of(count.type) == 8 ? DType::u64 : DType::u32;
+  return count.to(unsigned_type) < bit_count(count);
+}
+
+/// What is known of the constant folds away, which leaves two instructions for a ReLU.
+Lanes maximum_with_constant(Lanes x, Lanes constant) {
+  const Lanes larger = select(constant.as_integer() == 0, select(x <= constant, constant, x),
+                              select(constant > x, constant, x));
+  return select(is_nan(constant), constant, larger);
+}
+
+}  // namespace
+
+Lanes magnitude(Lanes x) {
+  if (is_float(x.type)) return abs(x);
+  return is_signed_integer(x.type) ? select(x < 0, -x, x) : x;
+}
+
+Lanes sign(Lanes x) {
+  const Lanes capped = select(x > 0, 1, x);
+  return is_float(x.type) || is_signed_integer(x.type) ? select(x < 0, -1, capped) : capped;
+}
+
+Lanes round(Lanes x) {
+  if (!is_float(x.type)) return x;
+  return rounds_in_hardware(x) ? intrinsic("llvm.roundeven", {x}) : round_by_adding(x);
+}
+
+Lanes floor(Lanes x) {
+  if (!is_float(x.type)) return x;
+  if (rounds_in_hardware(x)) return intrinsic("llvm.floor", {x});
+  const Lanes nearest = round_by_adding(x);
+  return nearest - one_if(nearest > x, x);
+}
+
+Lanes ceil(Lanes x) {
+  if (!is_float(x.type)) return x;
+  return rounds_in_hardware(x) ? intrinsic("llvm.ceil", {x}) : -floor(-x);
+}
+
+Lanes trunc(Lanes x) {
+  if (!is_float(x.type)) return x;
+  return rounds_in_hardware(x) ? intrinsic("llvm.trunc", {x}) : copy_sign(floor(abs(x)), x);
+}
+
+// x86's min and max give their second operand for a NaN or a pair of zeros, so taking both orders
+// shows both operands in just those cases. Bit operations then pick, with no blend.
+Lanes minimum(Lanes a, Lanes b) {
+  if (!is_float(a.type)) return select(a < b, a, b);
+  if (!a.machine().x86) return intrinsic("llvm.minimum", {a, b});
+  return (select(a < b, a, b).as_integer() | select(b < a, b, a).as_integer()).as(a.type);
+}
+
+Lanes maximum(Lanes a, Lanes b) {
+  if (!is_float(a.type)) return select(a > b, a, b);
+  if (!a.machine().x86) return intrinsic("llvm.maximum", {a, b});
+  if (a.is_constant()) return maximum_with_constant(b, a);
+  if (b.is_constant()) return maximum_with_constant(a, b);
+  const Lanes ordered = select(a > b, a, b).as_integer() & select(b > a, b, a).as_integer();
+  return select(is_nan(a) | is_nan(b), -1, ordered).as(a.type);
+}
+
+Lanes divide(Lanes a, Lanes b) {
+  if (is_float(a.type)) return a / b;
+  const Lanes quotient = select(b == 0, 0, quotient_by_safe_divisor(a, safe_divisor(b)));
+  return is_signed_integer(a.type) ? select(b == -1, -a, quotient) : quotient;
+}
+
+Lanes rem(Lanes a, Lanes b) {
+  if (is_float(a.type)) return a % b;
+  const Lanes divisor = safe_divisor(b);
+  return a - quotient_by_safe_divisor(a, divisor) * divisor;
+}
+
+Lanes floor_div(Lanes a, Lanes b) {
+  if (is_float(a.type)) return floor(a / b);
+  return divide(a, b) - one_if(rounded_up(rem(a, b), b), a);
+}
+
+Lanes mod(Lanes a, Lanes b) {
+  const Lanes remainder = rem(a, b);
+  const Lanes result = select(rounded_up(remainder, b), remainder + b, remainder);
+  return is_float(a.type) ? copy_sign(result, b) : result;
+}
+
+Lanes shift_left(Lanes x, Lanes count) {
+  return select(is_shift_count(count), x << count, x.number(0));
+}
+
+Lanes shift_right(Lanes x, Lanes count) {
+  if (!is_signed_integer(x.type)) return select(is_shift_count(count), x >> count, x.number(0));
+  return x >> select(is_shift_count(count), count, x.number(bit_count(x) - 1));
+}
+
+Lanes integer_pow(Lanes base, Lanes exponent) {
+  Lanes result = base.number(1);
+  Lanes square = base;
+  for (int bit = 0; bit < bit_count(base); ++bit) {
+    result = result * select(((exponent >> bit) & 1) == 0, 1, square);
+    square = square * square;
+  }
+  if (!is_signed_integer(base.type)) return result;
+  // A negative power truncates to zero, but for those of 1 and -1.
+  return select((exponent < 0) & (magnitude(base) != 1), 0, result);
+}
+
+}  // namespace tilewright::detail::math
