@@ -34,7 +34,7 @@ MachineLimits machine_limits(const Options& options = {}, double working_set = 1
 /// When timing stops, and what else is measured.
 struct BenchmarkOptions {
   double min_seconds = 0.1;    ///< Sample for at least this long.
-  double max_seconds = 2;      ///< Stop after this long, whatever the spread.
+  double max_seconds = 1;      ///< Stop after this long, whatever the spread.
   double spread = 0.02;        ///< In between, stop once the spread is this small.
   bool measure_limits = true;  ///< Fill in `limits` and `share_of_limit`.
   bool count_windows = true;   ///< Fill in `windows`, which takes a second compilation.
