@@ -1,0 +1,14 @@
+// The one place that uses oneTBB.
+#pragma once
+
+namespace tilewright::detail {
+
+/// `workers`, cut down to the CPUs that this thread may run on.
+int within_affinity(int workers) noexcept;
+
+/// Calls `job(state, member)` once for each member from 0 to `members` - 1, on the threads of the
+/// caller's arena, and waits. The calling thread starts with member 0. Members may run one after
+/// another, so none may wait for another to start. `job` must not throw.
+void run_team(int members, void (*job)(void* state, int member), void* state);
+
+}  // namespace tilewright::detail
