@@ -1,0 +1,246 @@
+#include "jit/interpreter/operations.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "jit/interpreter/arithmetic.hpp"
+
+namespace tilewright::detail::interpreter {
+namespace {
+
+/// Sets `count` elements of `left`, from `to` on, to fn(themselves, those of `right` from `from`).
+void combine(Fn fn, Value& left, std::size_t to, const Value& right, std::size_t from,
+             std::size_t count) {
+  if (!left.origins.empty() || !right.origins.empty()) {
+    // A defined false settles an `and`, and a defined true an `or`, whatever the other side holds.
+    const bool logical = right.type == DType::boolean && (fn == Fn::bit_and || fn == Fn::bit_or);
+    const Cell settling = fn == Fn::bit_or ? 1 : 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const NodeId a = left.origin(to + i);
+      const NodeId b = right.origin(from + i);
+      const bool settled = logical && ((a == none && left.cells[to + i] == settling) ||
+                                       (b == none && right.cells[from + i] == settling));
+      const NodeId first = a != none ? a : b;
+      left.set_origin(to + i, settled ? none : first);
+    }
+  }
+  apply(fn, right.type, std::span(left.cells).subspan(to, count), right.cells.data() + from);
+}
+
+Value select(const Value& condition, Value chosen, const Value& otherwise) {
+  for (std::size_t at = 0; at < chosen.cells.size(); ++at) {
+    if (condition.cells[at] == 0) {
+      chosen.cells[at] = otherwise.cells[at];
+      chosen.set_origin(at, otherwise.origin(at));
+    }
+    if (condition.origin(at) != none) chosen.set_origin(at, condition.origin(at));
+  }
+  return chosen;
+}
+
+Cell identity(Fn fn, DType type) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  double value = fn == Fn::mul ? 1 : 0;
+  if (fn == Fn::max) value = type == DType::boolean ? 0 : -infinity;
+  if (fn == Fn::min) value = infinity;
+  Cell cell = cell_of(value);
+  convert(DType::f64, type, {&cell, 1});  // An infinity saturates to an integer's limit.
+  return cell;
+}
+
+/// The axes in `axes` first, then the others.
+std::vector<std::size_t> leading(std::uint32_t axes, std::size_t rank) {
+  std::vector<std::size_t> order;
+  for (const std::uint32_t wanted : {1U, 0U}) {
+    for (std::size_t d = 0; d < rank; ++d) {
+      if (((axes >> d) & 1U) == wanted) order.push_back(d);
+    }
+  }
+  return order;
+}
+
+/// `value` cut down to `box`.
+Value corner(const Value& value, const Box& box) {
+  if (value.box == box) return value;
+  for (std::size_t d = 0; d < box.size() && count_of(box) != 0; ++d) {
+    if (box[d] > value.box[d]) internal_error("a live element is made from a dead one");
+  }
+  return pick(value, box, affine_field(box, 0, dense_steps(value.box)));
+}
+
+/// Whether `a` ranks strictly above `b` in top_k.
+bool outranks(DType type, Cell a, Cell b) {
+  if (is_signed_integer(type)) return integer_of(type, a) > integer_of(type, b);
+  if (!is_float(type)) return a > b;
+  const double x = real_of(type, a);
+  const double y = real_of(type, b);
+  return x > y || (std::isnan(x) && !std::isnan(y));
+}
+
+template <class Number>
+std::vector<Number> numbers_of(const Value& value, DType type) {
+  std::vector<Cell> cells = value.cells;
+  convert(value.type, type, cells);
+  if constexpr (std::is_same_v<Number, Cell>) {
+    return cells;
+  } else {
+    std::vector<Number> numbers(cells.size());
+    std::transform(cells.begin(), cells.end(), numbers.begin(), float_of<Number>);
+    return numbers;
+  }
+}
+
+template <class Number>
+void multiply(Value& result, const Value& left, const Value& right) {
+  const std::vector<Number> a = numbers_of<Number>(left, result.type);
+  const std::vector<Number> b = numbers_of<Number>(right, result.type);
+  const auto depth = static_cast<std::size_t>(left.box[1]);
+  const auto columns = static_cast<std::size_t>(right.box[1]);
+  std::vector<Number> row(columns);
+  for (std::size_t m = 0; m < static_cast<std::size_t>(left.box[0]); ++m) {
+    std::fill(row.begin(), row.end(), Number{0});
+    for (std::size_t k = 0; k < depth; ++k) {
+      const Number factor = a[(m * depth) + k];
+      const Number* source = b.data() + (k * columns);
+      for (std::size_t n = 0; n < columns; ++n) row[n] += factor * source[n];
+    }
+    for (std::size_t n = 0; n < columns; ++n) {
+      if constexpr (std::is_same_v<Number, Cell>) {
+        result.cells[(m * columns) + n] = row[n] & bits_of(result.type);
+      } else {
+        result.cells[(m * columns) + n] = cell_of(row[n]);
+      }
+    }
+  }
+}
+
+/// An undefined element of `operand` spoils the result's row (`axis` 0) or column (1) through it.
+void spoil(Value& result, const Value& operand, std::size_t axis) {
+  if (operand.origins.empty()) return;
+  const auto line = [axis](const Value& value, std::size_t at) {
+    return axis == 0 ? at / value.box[1] : at % value.box[1];
+  };
+  Origins lines(result.box[axis], none);
+  for (std::size_t at = 0; at < operand.origins.size(); ++at) {
+    if (operand.origins[at] != none) lines[line(operand, at)] = operand.origins[at];
+  }
+  for (std::size_t at = 0; at < result.cells.size(); ++at) {
+    if (lines[line(result, at)] != none) result.set_origin(at, lines[line(result, at)]);
+  }
+}
+
+}  // namespace
+
+Value map(Fn fn, DType to, std::vector<Value> operands) {
+  if (fn == Fn::select) return select(operands[0], std::move(operands[1]), operands[2]);
+  Value result = std::move(operands[0]);
+  if (fn == Fn::cast) {
+    convert(result.type, to, result.cells);
+  } else if (operands.size() == 2) {
+    if (operands[1].type != result.type) internal_error("the operands' types differ");
+    combine(fn, result, 0, operands[1], 0, result.cells.size());
+  } else if (fn != Fn::bitcast) {
+    apply(fn, result.type, result.cells);
+  } else if (to == DType::boolean) {
+    convert(DType::u8, to, result.cells);
+  }
+  result.type = to;
+  return result;
+}
+
+Value reduce(const Node& node, const Box& box, const Value& operand) {
+  const std::size_t width = count_of(box);
+  Box whole = box;
+  for (std::size_t d = 0; d < box.size(); ++d) {
+    if (((node.axes >> d) & 1U) != 0) whole[d] = operand.box[d];
+  }
+  if (width == 0 || count_of(whole) == 0)
+    return filled(node.type, box, identity(node.fn, node.type));
+
+  Value rows = permuted(corner(operand, whole), leading(node.axes, box.size()));
+  std::size_t count = rows.cells.size() / width;
+  if (node.ordered) {
+    for (std::size_t row = 1; row < count; ++row) {
+      combine(node.fn, rows, 0, rows, row * width, width);
+    }
+  } else {
+    // Pairwise, so that a long sum's error does not swamp a comparison with the JIT.
+    for (; count > 1; count -= count / 2) {
+      combine(node.fn, rows, 0, rows, (count - (count / 2)) * width, count / 2 * width);
+    }
+  }
+  return pick(rows, box, affine_field(box, 0, dense_steps(box)));
+}
+
+Value scan(const Node& node, const std::vector<Value>& operands) {
+  if (operands[0].cells.empty()) return operands[0];
+  const std::vector<std::size_t> order = leading(node.axes, operands[0].box.size());
+  Value state = permuted(operands[0], order);
+  const std::size_t width = state.cells.size() / state.box[0];
+  if (operands.size() == 1) {
+    for (std::size_t at = width; at < state.cells.size(); at += width) {
+      combine(Fn::add, state, at, state, at - width, width);
+    }
+  } else {
+    const Value addend = permuted(operands[1], order);
+    const Value initial = permuted(operands[2], order);
+    for (std::size_t at = 0; at < state.cells.size(); at += width) {
+      combine(Fn::mul, state, at, at == 0 ? initial : state, at == 0 ? 0 : at - width, width);
+      combine(Fn::add, state, at, addend, at, width);
+    }
+  }
+  std::vector<std::size_t> inverse(order.size());
+  for (std::size_t d = 0; d < order.size(); ++d) inverse[order[d]] = d;
+  return permuted(state, inverse);
+}
+
+Value transpose(const Box& box, const Value& operand) {
+  return corner(permuted(operand, {1, 0}), box);
+}
+
+Value top_k(const Box& box, const Value& operand) {
+  Value result = filled(DType::i32, box);
+  const auto k = static_cast<std::size_t>(box.back());
+  Box whole = box;
+  whole.back() = std::max(box.back(), operand.box.back());
+  const Value source = corner(operand, whole);
+  std::vector<Cell> order(whole.back());
+  for (std::size_t row = 0; row * k < result.cells.size(); ++row) {
+    const Cell* cells = source.cells.data() + (row * order.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::partial_sort(order.begin(), order.begin() + box.back(), order.end(), [&](Cell a, Cell b) {
+      return a < b ? !outranks(source.type, cells[b], cells[a])
+                   : outranks(source.type, cells[a], cells[b]);
+    });
+    NodeId origin = none;
+    for (std::size_t i = 0; i < order.size() && origin == none; ++i) {
+      origin = source.origin((row * order.size()) + i);
+    }
+    for (std::size_t i = 0; i < k; ++i) {
+      result.cells[(row * k) + i] = order[i];
+      result.set_origin((row * k) + i, origin);
+    }
+  }
+  return result;
+}
+
+Value matmul(DType type, const Box& box, const Value& left, const Value& right) {
+  const std::int64_t depth = std::min(left.box[1], right.box[0]);
+  const Value a = corner(left, {box[0], depth});
+  const Value b = corner(right, {depth, box[1]});
+  Value result = filled(type, box);
+  if (type == DType::f32) {
+    multiply<float>(result, a, b);
+  } else if (type == DType::f64) {
+    multiply<double>(result, a, b);
+  } else {
+    multiply<Cell>(result, a, b);
+  }
+  spoil(result, a, 0);
+  spoil(result, b, 1);
+  return result;
+}
+
+}  // namespace tilewright::detail::interpreter
