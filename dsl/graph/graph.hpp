@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include <tilewright/detail/fn.hpp>
 #include <tilewright/detail/parameter_kind.hpp>
 #include <tilewright/dtype.hpp>
 #include <tilewright/error.hpp>
@@ -39,58 +40,6 @@ struct Dim {
   auto operator<=>(const Dim&) const = default;
 };
 using Dims = std::vector<Dim>;  ///< Rank 2 to 8; axis 0 is the partition axis.
-
-/// Elementwise functions. Apart from `cast`, `bitcast` and `select`, none sees a narrow float.
-enum class Fn : std::uint8_t {
-  // One operand.
-  cast,
-  bitcast,
-  neg,
-  abs,
-  sign,
-  bit_not,  // `bit_not` of a bool is logical.
-  floor,
-  ceil,
-  trunc,
-  round,  // `round` takes halves to even.
-  sqrt,
-  rsqrt,
-  exp,
-  exp2,
-  log,
-  sin,
-  cos,
-  atan,
-  tanh,
-  erf,
-  sigmoid,
-  gelu,
-  gelu_tanh,
-  silu,
-  softplus,
-  // Two operands of one type. A shift by a count outside [0, bits) shifts every bit out.
-  add,
-  sub,
-  mul,
-  div,
-  rem,
-  floor_div,
-  mod,
-  pow,
-  max,
-  min,
-  bit_and,
-  bit_or,
-  bit_xor,
-  shift_left,
-  shift_right,
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  // A bool, then two operands of one type.
-  select,
-};
 
 enum class Op : std::uint8_t {
   // Values with no operands.

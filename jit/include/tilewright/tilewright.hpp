@@ -5,6 +5,7 @@
 #include <tilewright/benchmark.hpp>
 #include <tilewright/error.hpp>
 #include <tilewright/kernel.hpp>
+#include <tilewright/language.hpp>
 #include <tilewright/options.hpp>
 #include <tilewright/report.hpp>
 #include <tilewright/space.hpp>
