@@ -2,6 +2,28 @@ tilewright_layer(jit)
 add_library(tilewright::tilewright ALIAS tilewright_jit)
 target_link_libraries(tilewright_jit PUBLIC tilewright_dsl PRIVATE LLVM nlohmann_json::nlohmann_json)
 
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+target_include_directories(tilewright_jit SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(tilewright_jit PRIVATE ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(tilewright_jit PRIVATE LINKER:--version-script=${exports})
+set_property(TARGET tilewright_jit APPEND PROPERTY LINK_DEPENDS ${exports})
+
+# The disk cache tells one build from another by these ids.
+foreach(layer runtime dsl jit)
+  target_link_options(tilewright_${layer} PRIVATE LINKER:--build-id)
+endforeach()
+
+# Each exported kernel's header holds a copy of export.h.
+set(export_h ${PROJECT_SOURCE_DIR}/runtime/include/tilewright/export.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${export_h})
+file(READ ${export_h} export_h_text)
+file(CONFIGURE OUTPUT generated/export_h.inc CONTENT "R\"(@export_h_text@)\"\n" @ONLY)
+set_source_files_properties(export/c_header.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # Only llvm/ can see LLVM's headers.
 file(GLOB_RECURSE llvm_sources CONFIGURE_DEPENDS llvm/*.cpp)
 list(TRANSFORM LLVM_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE llvm_includes)

@@ -1,8 +1,9 @@
-// Options and stages by name, for the environment and the command line.
+// Names as the environment, the command line, files and symbols spell them.
 #pragma once
 
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include <tilewright/options.hpp>
@@ -23,5 +24,8 @@ std::optional<Enum> find_named(const std::array<Enum, N>& values, std::string_vi
   }
   return std::nullopt;
 }
+
+/// A kernel's name made safe for a file or the end of a symbol: letters, digits and underscores.
+std::string identifier_for(std::string_view name);
 
 }  // namespace tilewright::detail

@@ -1,0 +1,24 @@
+// What identifies machine code.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string_view>
+
+#include "jit/lower/lower.hpp"
+
+namespace tilewright::detail {
+
+/// A 128-bit hash.
+struct Key {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  auto operator<=>(const Key&) const = default;
+};
+
+Key hash(std::string_view bytes);
+/// Covers all that `lower` is given, but for lines and the names of values, which never reach
+/// cached code.
+Key key_of(const Graph& graph, const CodeOptions& options);
+
+}  // namespace tilewright::detail

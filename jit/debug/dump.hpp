@@ -1,0 +1,16 @@
+// A compiled kernel as text.
+#pragma once
+
+#include <string>
+
+#include "jit/pipeline/pipeline.hpp"
+
+namespace tilewright::detail {
+
+/// Later stages are made again from the variant's own plan, wherever its code came from.
+std::string dump(const Variant& variant, Stage stage);
+/// Writes every stage and the times into TILEWRIGHT_DUMP, if it is set. A failure is one line on
+/// standard error: the program was written to work without dumps.
+void dump_if_asked(const Variant& variant);
+
+}  // namespace tilewright::detail

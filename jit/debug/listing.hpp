@@ -1,0 +1,13 @@
+// Makes LLVM's assembly fit to read.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tilewright::detail {
+
+/// Turns line directives into a "; file:line" on each instruction, and drops the other debugging
+/// data. `comment` starts a comment for the assembler, which still accepts the result.
+std::string tidy_listing(std::string_view assembly, std::string_view comment);
+
+}  // namespace tilewright::detail

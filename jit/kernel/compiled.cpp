@@ -1,0 +1,45 @@
+#include <tilewright/compiled.hpp>
+
+#include "jit/debug/dump.hpp"
+#include "jit/export/export.hpp"
+#include "jit/kernel/inspect.hpp"
+#include "jit/kernel/state.hpp"
+
+namespace tilewright {
+
+const std::string& Compiled::name() const { return variant_->traced.name; }
+
+std::string Compiled::dump(Stage stage) const { return detail::dump(*variant_, stage); }
+
+std::vector<Warning> Compiled::warnings() const {
+  std::vector<Warning> warnings;
+  warnings.reserve(variant_->plan.warnings.size());
+  for (const auto& [code, message, where] : variant_->plan.warnings) {
+    warnings.push_back({code, message, where.file, where.line});
+  }
+  return warnings;
+}
+
+const std::vector<PassTime>& Compiled::passes() const { return variant_->passes; }
+
+double Compiled::compile_seconds() const {
+  double total = 0;
+  for (const PassTime& pass : passes()) total += pass.seconds;
+  return total;
+}
+
+CodeSource Compiled::source() const { return variant_->source; }
+
+std::string Compiled::export_to(const std::string& directory, detail::Location where) const {
+  return detail::export_variant(*variant_, directory, where);
+}
+
+const detail::Plan& detail::plan_of(const Compiled& compiled) {
+  return KernelAccess::variant(compiled).plan;
+}
+
+const detail::Machine& detail::machine_of(const Compiled& compiled) {
+  return KernelAccess::variant(compiled).code_options.machine;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,83 @@
+#include "jit/kernel/state.hpp"
+
+#include <atomic>
+
+#include <fmt/core.h>
+
+#include "jit/interpreter/interpreter.hpp"
+#include "jit/kernel/environment.hpp"
+#include "jit/kernel/fault_site.hpp"
+#include "runtime/launch/launch.hpp"
+
+namespace tilewright {
+namespace {
+std::atomic<std::int64_t> compilation_count = 0;
+}
+
+std::int64_t total_compilations() { return compilation_count; }
+
+namespace detail {
+
+Definition KernelState::copy_definition() {
+  const std::scoped_lock lock(compiling_);
+  return definition_;
+}
+
+void KernelState::check_may_compile(const Variants& variants, Location call) const {
+  check_environment(call);
+  const Options& options = definition_.options;
+  if (options.threads < 0 || options.isa > Isa::neon || options.engine > Engine::interpreter) {
+    throw Error(
+        "bad-argument",
+        fmt::format("kernel '{}': its options are isa {}, engine {} and {} threads. Choose a "
+                    "listed isa and engine, and 0 or more threads",
+                    definition_.name, name_of(options.isa), name_of(options.engine),
+                    options.threads),
+        definition_.where);
+  }
+  if (variants.size() >= max_variants) {
+    throw Error(
+        "limit-exceeded",
+        fmt::format("kernel '{}': it has been compiled for {} signatures, which is the limit. "
+                    "Read sizes that vary with extent(), not with shape() or tw::all",
+                    definition_.name, max_variants),
+        call);
+  }
+}
+
+const std::shared_ptr<const Variant>& KernelState::variant_for(const Binding& binding,
+                                                               bool count_windows) {
+  Variants& variants = count_windows ? counting_ : plain_;
+  if (const auto* found = variants.find(binding.passed())) return *found;
+  const std::scoped_lock lock(compiling_);
+  if (const auto* found = variants.find(binding.passed())) return *found;
+  check_may_compile(variants, binding.call());
+  const auto& added =
+      variants.add(compile(definition_, binding.passed(), count_windows, binding.call()));
+  ++compilation_count;
+  return added;
+}
+
+WindowStatistics KernelState::run(const Binding& binding, bool count_windows) {
+  const Options& options = definition_.options;
+  const Variant& variant = *variant_for(binding, count_windows);
+  if (variant.source == CodeSource::none) {
+    interpret(variant.plan.graph, binding.slots(), {.stop_at_nan = options.stop_at_nan});
+    return {};
+  }
+  if (!variant.code) {
+    throw Error("bad-argument",
+                fmt::format("kernel '{}': this CPU cannot run {} code. Choose Isa::native, or only "
+                            "dump or export the kernel",
+                            definition_.name, name_of(options.isa)),
+                binding.call());
+  }
+  const auto [fault, windows] = launch(variant.code->linked.entry(), variant.code->footprint,
+                                       binding.slots().data(), options.threads, binding.call());
+  if (fault.kind != FaultKind::none)
+    throw fault_error(fault, site_of(variant.plan.graph, fault.node, fault.bound));
+  return {windows.hits, windows.misses};
+}
+
+}  // namespace detail
+}  // namespace tilewright

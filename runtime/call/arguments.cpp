@@ -1,0 +1,83 @@
+#include "runtime/call/arguments.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "runtime/tensor/overlap.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+void check_tensor(const Passed& argument, std::size_t number, const CallSite& site) {
+  const Tensor& tensor = *argument.tensor;
+  if (tensor.dtype() != argument.type) {
+    site.refuse("dtype-mismatch", number,
+                fmt::format("holds {}, but the parameter takes {}. Convert it with cast()",
+                            name_of(tensor.dtype()), name_of(argument.type)));
+  }
+  if (!argument.written) return;
+  if (tensor.is_read_only()) {
+    site.refuse("bad-destination", number,
+                "is an output, but the tensor is read-only. Pass a clone(), or borrow it from a "
+                "pointer that is not const");
+  }
+  if (overlaps_itself(tensor)) {
+    site.refuse("bad-destination", number,
+                fmt::format("is an output, but with shape {} and strides {} some of its elements "
+                            "share memory. Give each element its own",
+                            to_string(tensor.shape()), to_string(tensor.strides())));
+  }
+}
+
+void check_pair(std::span<Passed> arguments, std::size_t first, std::size_t second,
+                const CallSite& site) {
+  Passed& a = arguments[first];
+  Passed& b = arguments[second];
+  if (a.tensor == nullptr || !(a.written || b.written) || !overlaps(*a.tensor, *b.tensor)) return;
+  if (!same_view(*a.tensor, *b.tensor)) {
+    site.refuse("aliased-arguments", b.written ? second : first,
+                fmt::format("is an output, and overlaps argument {} without being the same view. "
+                            "Pass a clone() of one of them",
+                            b.written ? first : second));
+  }
+  // Two inputs are never compared, so an output may be what joins them.
+  const std::uint8_t kept = std::min(a.same_as, b.same_as);
+  const std::uint8_t dropped = std::max(a.same_as, b.same_as);
+  for (Passed& other : arguments.first(second + 1)) {
+    if (other.same_as == dropped) other.same_as = kept;
+  }
+}
+
+}  // namespace
+
+void CallSite::refuse(std::string_view code, std::size_t argument, std::string_view problem) const {
+  throw Error(code, fmt::format("kernel '{}': argument {} {}", kernel, argument, problem), where);
+}
+
+void check_tensors(std::span<Passed> arguments, const CallSite& site) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    arguments[i].same_as = static_cast<std::uint8_t>(i);
+    if (arguments[i].tensor == nullptr) continue;
+    check_tensor(arguments[i], i, site);
+    for (std::size_t earlier = 0; earlier < i; ++earlier) check_pair(arguments, earlier, i, site);
+  }
+}
+
+bool Expectation::shape_fits(const Tensor& tensor) const {
+  if (tensor.rank() != rank) return false;
+  for (int d = 0; d < rank; ++d) {
+    if ((fixed_sizes >> d & 1) != 0 && tensor.shape()[d] != sizes[d]) return false;
+  }
+  return true;
+}
+
+bool Expectation::strides_fit(const Tensor& tensor) const {
+  for (int d = 0; d < rank; ++d) {
+    const bool used = tensor.shape()[d] > 1;
+    if ((unit_strides >> d & 1) != 0 && used && tensor.strides()[d] != 1) return false;
+  }
+  return density != dense || tensor.is_dense();
+}
+
+}  // namespace tilewright::detail

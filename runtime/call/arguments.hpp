@@ -1,0 +1,63 @@
+// The checks of a call's tensors, for JIT kernels and exported ones alike.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include <tilewright/tensor.hpp>
+
+#include "runtime/launch/abi.hpp"
+
+namespace tilewright::detail {
+
+constexpr int max_parameters = 64;
+/// Room for the slots of any call.
+using Slots = std::array<std::int64_t, std::size_t{max_parameters} * tensor_slots(max_rank)>;
+
+/// Who is being called, and from where.
+struct CallSite {
+  std::string_view kernel;
+  Location where;
+
+  /// Throws an Error about one argument; `problem` continues "argument 2 ".
+  [[noreturn]] void refuse(std::string_view code, std::size_t argument,
+                           std::string_view problem) const;
+};
+
+/// An argument beside what its parameter declares. It has no initialisers, so that a call does not
+/// pay for the unused part of an array of them.
+struct Passed {
+  const Tensor* tensor;  ///< Null for a scalar.
+  DType type;
+  bool written;
+  /// Among arguments that are one view, of which some are written: the first. Otherwise, itself.
+  std::uint8_t same_as;
+};
+
+/// Throws for a wrong element type, an output that cannot be written, or one that overlaps another
+/// argument without being the same view. Sets `same_as`, and allocates nothing.
+void check_tensors(std::span<Passed> arguments, const CallSite& site);
+
+/// What compiled code takes for granted about one argument. Exported objects hold these, so the
+/// layout never changes.
+struct Expectation {
+  enum Density : std::uint8_t { either, dense, not_dense };
+
+  std::uint8_t rank = 0;
+  std::uint8_t fixed_sizes = 0;   ///< Bit d: the size is `sizes[d]`.
+  std::uint8_t unit_strides = 0;  ///< Bit d: the stride is 1.
+  Density density = either;
+  std::uint8_t packed = 0;
+  std::uint8_t same_as = 0;
+  std::array<std::uint8_t, 2> unused{};
+  std::array<std::int64_t, max_rank> sizes{};
+
+  [[nodiscard]] bool shape_fits(const Tensor& tensor) const;
+  /// Whether the code gives right results with these strides; the shape must fit.
+  [[nodiscard]] bool strides_fit(const Tensor& tensor) const;
+};
+static_assert(sizeof(Expectation) == 72);
+
+}  // namespace tilewright::detail
