@@ -35,3 +35,26 @@ set_source_files_properties(
   interpreter/indexing.cpp interpreter/memory.cpp interpreter/operations.cpp
   interpreter/races.cpp interpreter/value.cpp
   PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
+
+# A machine's limits do not depend on the build type.
+set_source_files_properties(measure/probes.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+
+# The report carries its style sheet and script inside it.
+file(READ report/report.css report_css)
+file(READ report/report.js report_js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/report.css report/report.js)
+configure_file(report/assets.hpp.in report/report_assets.hpp @ONLY)
+set_source_files_properties(report/page.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/report)
+
+# The `main` that gives a program which registers kernels every command.
+find_package(CLI11 REQUIRED)
+add_library(tilewright_main STATIC driver/main.cpp)
+add_library(tilewright::main ALIAS tilewright_main)
+tilewright_own_target(tilewright_main)
+set_target_properties(tilewright_main PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME main)
+target_include_directories(tilewright_main PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(tilewright_main PRIVATE TILEWRIGHT_DRIVER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tilewright_main PUBLIC tilewright_jit PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
+# Parsing takes no time, and optimising CLI11 takes a lot.
+target_compile_options(tilewright_main PRIVATE -O0)
