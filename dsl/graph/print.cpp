@@ -10,16 +10,6 @@
 namespace tilewright::detail {
 namespace {
 
-/// Users' text must not break the rule that a dump has one statement on each line.
-std::string one_line(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    result += code < 0x20 || code == 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
-  }
-  return result;
-}
-
 void append_item(std::string& list, const std::string& item) {
   if (!list.empty()) list += ", ";
   list += item;
@@ -133,6 +123,15 @@ void print_block(const Graph& graph, BlockId block, const std::string& indent, s
 }
 
 }  // namespace
+
+std::string one_line(std::string_view text) {
+  std::string result;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    result += code < 0x20 || code == 0x7F ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return result;
+}
 
 std::string print_buffer(const Graph& graph, BufferId id) {
   const Buffer& buffer = graph.buffers[id];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "dsl/graph/graph.hpp"
 
@@ -18,6 +19,8 @@ std::string print_buffer(const Graph& graph, BufferId id);
 std::string print_type(const Graph& graph, DType type, const Dims& dims);
 /// The subscripts, such as "x[i0 + a0, a1]".
 std::string print_access(const Graph& graph, AccessId id);
+/// Escapes control characters, so that users' text cannot break a dump's lines.
+std::string one_line(std::string_view text);
 /// "  ; file:line", with the file's base name.
 std::string print_position(Location where);
 

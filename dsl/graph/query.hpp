@@ -23,7 +23,12 @@ std::vector<LoopId> loops_around(const Graph& graph, BlockId block);
 /// Sound limits on an expression's value wherever it is evaluated, with axes ranging over `dims`.
 /// Exact for the index and the slice length of a loop with constant bounds.
 Interval range_of(const Graph& graph, IndexId id, const Dims& dims = {});
-Interval range_of_atom(const Graph& graph, AtomId id, const Dims& dims = {});
+Interval range_of_atom(const Graph& graph, Atom atom, const Dims& dims = {});
+/// The values that a number of this type can have as an index.
+Interval range_of_type(DType type);
+/// Whether the expression's outermost sum could leave 64 bits, given that no dimension of a tensor
+/// is longer than 2^60.
+bool may_wrap(const Graph& graph, IndexId id, const Dims& dims = {});
 /// The first of a parameter's argument slots; with the parameter count, the number of slots.
 int first_slot(const Graph& graph, int parameter);
 

@@ -14,16 +14,13 @@ constexpr Interval anything;
 
 bool is_point(Interval range) { return range.low == range.high; }
 
+bool is_anything(Interval range) {
+  return range.low == anything.low && range.high == anything.high;
+}
+
 Interval narrow(Wide low, Wide high) {
   if (low < anything.low || high > anything.high) return anything;
   return {static_cast<std::int64_t>(low), static_cast<std::int64_t>(high)};
-}
-
-Interval range_of_type(DType type) {
-  if (type == DType::boolean) return {0, 1};
-  if (!is_integer(type) || size_of(type) == 8) return anything;
-  const std::int64_t count = std::int64_t{1} << (8 * size_of(type));
-  return is_signed_integer(type) ? Interval{-count / 2, (count / 2) - 1} : Interval{0, count - 1};
 }
 
 Interval product(Interval a, Interval b) {
@@ -69,14 +66,15 @@ Interval apply(AtomKind kind, Interval a, Interval b) {
 
 class Ranges {
  public:
-  Ranges(const Graph& graph, const Dims& dims) : graph_(graph), dims_(dims) {}
+  Ranges(const Graph& graph, const Dims& dims, std::int64_t largest_extent = anything.high)
+      : graph_(graph), dims_(dims), largest_extent_(largest_extent) {}
 
   Interval of(IndexId id) {
     const Affine& expression = graph_.indices[id];
     Wide low = expression.constant;
     Wide high = low;
     for (const Term& term : expression.terms) {
-      const Interval range = of_atom(term.atom);
+      const Interval range = of_atom(graph_.indices.atom(term.atom));
       const Wide first = Wide{term.scale} * range.low;
       const Wide second = Wide{term.scale} * range.high;
       if (__builtin_add_overflow(low, std::min(first, second), &low) ||
@@ -87,11 +85,10 @@ class Ranges {
     return narrow(low, high);
   }
 
-  Interval of_atom(AtomId id) {
-    const Atom atom = graph_.indices.atom(id);
+  Interval of_atom(Atom atom) {
     if (is_flat(atom)) return of_leaf(atom);
-    if (const auto found = known_.find(id); found != known_.end()) return found->second;
-    return known_[id] =
+    if (const auto found = known_.find(atom); found != known_.end()) return found->second;
+    return known_[atom] =
                is_leaf(atom.kind) ? of_leaf(atom) : apply(atom.kind, of(atom.a), of(atom.b));
   }
 
@@ -113,7 +110,7 @@ class Ranges {
       case AtomKind::extent: {
         const auto& sizes = graph_.parameters[leaf.a].sizes;
         const auto size = leaf.b < std::ssize(sizes) ? sizes[leaf.b] : std::nullopt;
-        return size ? Interval{*size, *size} : Interval{0, anything.high};
+        return size ? Interval{*size, *size} : Interval{0, largest_extent_};
       }
       case AtomKind::stride: {
         const auto& unit = graph_.parameters[leaf.a].unit_stride;
@@ -150,10 +147,7 @@ class Ranges {
     const Affine& last = graph_.indices[loop.end];
     Wide span = Wide{end.high} - begin.low;
     bool fixed = is_point(begin) && is_point(end);
-    const auto may_wrap = [](Interval range) {
-      return range.low == anything.low && range.high == anything.high;
-    };
-    if (first.terms == last.terms && !may_wrap(begin) && !may_wrap(end)) {
+    if (first.terms == last.terms && !is_anything(begin) && !is_anything(end)) {
       span = Wide{last.constant} - first.constant;
       fixed = true;
     }
@@ -163,17 +157,30 @@ class Ranges {
 
   const Graph& graph_;
   const Dims& dims_;
-  std::map<AtomId, Interval> known_;
+  std::int64_t largest_extent_;
+  std::map<Atom, Interval> known_;
 };
 
 }  // namespace
+
+Interval range_of_type(DType type) {
+  if (type == DType::boolean) return {0, 1};
+  if (!is_integer(type) || size_of(type) == 8) return anything;
+  const std::int64_t count = std::int64_t{1} << (8 * size_of(type));
+  return is_signed_integer(type) ? Interval{-count / 2, (count / 2) - 1} : Interval{0, count - 1};
+}
 
 Interval range_of(const Graph& graph, IndexId id, const Dims& dims) {
   return Ranges(graph, dims).of(id);
 }
 
-Interval range_of_atom(const Graph& graph, AtomId id, const Dims& dims) {
-  return Ranges(graph, dims).of_atom(id);
+Interval range_of_atom(const Graph& graph, Atom atom, const Dims& dims) {
+  return Ranges(graph, dims).of_atom(atom);
+}
+
+bool may_wrap(const Graph& graph, IndexId id, const Dims& dims) {
+  constexpr std::int64_t largest_extent = std::int64_t{1} << 60;
+  return !graph.indices.as_atom(id) && is_anything(Ranges(graph, dims, largest_extent).of(id));
 }
 
 }  // namespace tilewright::detail

@@ -1,0 +1,67 @@
+#include "dsl/planner/lifetime.hpp"
+
+#include <algorithm>
+
+#include "dsl/graph/query.hpp"
+#include "dsl/planner/passes.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// How long something made at `origin` must live, to be there whenever `use` runs.
+NodeId needed_until(const Graph& graph, NodeId origin, NodeId use) {
+  NodeId outermost = use;
+  for (NodeId owner = graph.blocks[graph.nodes[use].block].owner; owner > origin;
+       owner = graph.blocks[graph.nodes[owner].block].owner) {
+    if (graph.nodes[owner].op == Op::loop) outermost = owner;
+  }
+  return outermost == use ? use : last_inside(graph, outermost);
+}
+
+/// Whether `user` adds the matmul `id` to something in PSUM, which the device does in place.
+bool accumulates(const Graph& graph, NodeId id, const Node& user) {
+  if (graph.nodes[id].op != Op::matmul || user.op != Op::map || user.fn != Fn::add) return false;
+  const Node& other = graph.nodes[user.operands[user.operands[0] == id ? 1 : 0]];
+  const BufferId buffer = buffer_of(graph, other);
+  return buffer != none ? graph.buffers[buffer].space == Space::psum : other.space == Space::psum;
+}
+
+}  // namespace
+
+std::vector<Placement> live_ranges(const Graph& graph) {
+  const auto count = static_cast<NodeId>(graph.nodes.size());
+  std::vector<NodeId> declaration(graph.buffers.size(), none);
+  for (NodeId id = 0; id < count; ++id) {
+    if (graph.nodes[id].op == Op::declare) declaration[graph.nodes[id].bits] = id;
+  }
+  std::vector<NodeId> last(count, none);
+  std::vector<int> uses(count);
+  std::vector<bool> accumulated(count);
+  const auto keep = [&](NodeId origin, NodeId use) {
+    last[origin] = std::max(last[origin], needed_until(graph, origin, use));
+  };
+  for (NodeId id = count - 1; id >= 0; --id) {
+    const Node& node = graph.nodes[id];
+    last[id] = std::max(last[id], id);
+    // The inside of an expression has no storage, so its inputs live until it is consumed.
+    const bool is_fused = is_value(node.op) && !node.space;
+    for (const NodeId input : inputs_of(node)) {
+      keep(input, is_fused ? last[id] : id);
+      accumulated[input] = ++uses[input] == 1 && accumulates(graph, input, node);
+    }
+    const BufferId buffer = buffer_of(graph, node);
+    if (buffer != none && declaration[buffer] != none) keep(declaration[buffer], id);
+  }
+  std::vector<Placement> ranges;
+  for (NodeId id = 0; id < count; ++id) {
+    const Node& node = graph.nodes[id];
+    if (node.op == Op::declare) {
+      ranges.push_back({.buffer = static_cast<BufferId>(node.bits), .first = id, .last = last[id]});
+    } else if (node.space && !accumulated[id]) {
+      ranges.push_back({.first = id, .last = last[id]});
+    }
+  }
+  return ranges;
+}
+
+}  // namespace tilewright::detail

@@ -1,0 +1,14 @@
+// Masks that are made of positions and numbers, such as iota(...) == i, as index expressions.
+#pragma once
+
+#include <vector>
+
+#include "dsl/graph/graph.hpp"
+
+namespace tilewright::detail {
+
+/// Expressions that are not zero wherever the mask of `node` holds. Parts of the mask that come
+/// from data are left out.
+std::vector<IndexId> mask_conditions(Graph& graph, const Node& node);
+
+}  // namespace tilewright::detail

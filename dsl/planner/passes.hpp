@@ -1,0 +1,42 @@
+// The planner's passes, in the order that plan() runs them, and what they share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dsl/planner/plan.hpp"
+
+namespace tilewright::detail {
+
+/// Refuses what is over a limit of the target on its own.
+void check_limits(const Graph& graph, const Target& target);
+/// Marks the bounds that always hold, and refuses one that is certain to fail.
+void prove_bounds(Graph& graph);
+/// Refuses a parallel loop whose iterations may conflict, unless data decides that.
+void check_independence(Graph& graph);
+/// Refuses a read of a block whose slot another block has taken.
+void check_slots(const Graph& graph);
+/// Gives each `internal` buffer a space, and fills in placements, usage and warnings.
+void place_storage(Plan& plan);
+/// Gives each placement an address, and refuses live tensors whose fixed addresses overlap.
+void assign_addresses(Plan& plan);
+/// Refuses addresses that the target cannot follow in HBM.
+void check_indirect(const Graph& graph, const Target& target);
+/// Refuses aliases that could change the result, and makes the others name one buffer.
+void merge_aliases(Graph& graph, const std::vector<Alias>& aliases, Location call);
+
+/// Throws the Error `code`, naming the kernel before `message`.
+[[noreturn]] void refuse(const Graph& graph, std::string_view code, Location where,
+                         std::string_view message);
+/// The buffer that a load or store reaches; `none` for any other node.
+BufferId buffer_of(const Graph& graph, const Node& node);
+/// The last node inside a loop or `when`, at any depth; any other node is its own last.
+NodeId last_inside(const Graph& graph, NodeId id);
+/// What a node makes, stores or declares, such as "the tile f32[300, 77] loaded from 'x'".
+std::string describe(const Graph& graph, const Node& node);
+/// Such as "'x'".
+std::string quoted(const Graph& graph, BufferId buffer);
+
+}  // namespace tilewright::detail
