@@ -36,7 +36,7 @@ std::uint64_t moved(std::uint64_t address, std::int64_t count, std::int64_t step
 }
 
 /// How many of `count` elements, `step` apart from byte `within`, lie whole in `page`.
-std::int64_t run_length(const Page& page, std::uint64_t within, std::int64_t element_bytes,
+std::int64_t run_length(const HbmPage& page, std::uint64_t within, std::int64_t element_bytes,
                         std::int64_t step, std::int64_t count) {
   const std::int64_t ahead = static_cast<std::int64_t>(page.live - within) - element_bytes;
   if (ahead < 0) return 0;
@@ -46,7 +46,7 @@ std::int64_t run_length(const Page& page, std::uint64_t within, std::int64_t ele
 
 }  // namespace
 
-const Page& BoxCopy::page_of(std::uint64_t address) {
+const HbmPage& BoxCopy::page_of(std::uint64_t address) {
   if (translator_ != nullptr) {
     page_ = translator_->translate(address);
   } else if (address - page_.base >= page_.live) {
@@ -57,7 +57,7 @@ const Page& BoxCopy::page_of(std::uint64_t address) {
 
 bool BoxCopy::bytes(std::uint64_t address, std::byte* local, std::uint64_t count) noexcept {
   while (count > 0) {
-    const Page& page = page_of(address);
+    const HbmPage& page = page_of(address);
     const std::uint64_t within = address - page.base;
     if (within >= page.live) {
       unmapped_ = address;
@@ -84,7 +84,7 @@ bool BoxCopy::row(std::uint64_t address, std::byte* local, std::int64_t element_
   for (std::int64_t done = 0; done < dim.count;) {
     const std::uint64_t at = moved(address, done, dim.hbm_step);
     const Strided here = {local + (done * dim.local_step), dim.local_step};
-    const Page& page = page_of(at);
+    const HbmPage& page = page_of(at);
     const std::uint64_t within = at - page.base;
     const std::int64_t run =
         run_length(page, within, element_bytes, dim.hbm_step, dim.count - done);

@@ -29,12 +29,12 @@ class BoxCopy {
   [[nodiscard]] std::uint64_t unmapped() const { return unmapped_; }
 
  private:
-  const Page& page_of(std::uint64_t address);
+  const HbmPage& page_of(std::uint64_t address);
   bool row(std::uint64_t address, std::byte* local, std::int64_t element_bytes, const CopyDim& dim);
 
   Translator* translator_;
   Direction direction_;
-  Page page_;
+  HbmPage page_;
   std::uint64_t unmapped_ = 0;
 };
 

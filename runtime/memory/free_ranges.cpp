@@ -14,7 +14,7 @@ std::optional<std::uint64_t> FreeRanges::take(std::uint64_t bytes, std::uint64_t
     fit = by_size_.lower_bound({bytes + alignment, 0});
   }
   if (fit == by_size_.end()) return std::nullopt;
-  const Range found = {fit->second, fit->first};
+  const AddressRange found = {fit->second, fit->first};
   const std::uint64_t address = round_up(found.address, alignment);
   remove(found);
   add({found.address, address - found.address});
@@ -22,7 +22,7 @@ std::optional<std::uint64_t> FreeRanges::take(std::uint64_t bytes, std::uint64_t
   return address;
 }
 
-Range FreeRanges::give(Range range) {
+AddressRange FreeRanges::give(AddressRange range) {
   const std::uint64_t end = range.address + range.bytes;
   if (const auto next = by_address_.find(end); next != by_address_.end() && may_merge_at(end)) {
     range.bytes += next->second;
@@ -40,12 +40,12 @@ Range FreeRanges::give(Range range) {
   return range;
 }
 
-void FreeRanges::remove(Range range) {
+void FreeRanges::remove(AddressRange range) {
   by_address_.erase(range.address);
   by_size_.erase({range.bytes, range.address});
 }
 
-void FreeRanges::add(Range range) {
+void FreeRanges::add(AddressRange range) {
   if (range.bytes == 0) return;
   by_address_.emplace(range.address, range.bytes);
   by_size_.emplace(range.bytes, range.address);

@@ -9,7 +9,7 @@
 
 namespace tilewright::detail {
 
-struct Range {
+struct AddressRange {
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
 };
@@ -23,12 +23,12 @@ class FreeRanges {
   /// `alignment` is a power of two.
   std::optional<std::uint64_t> take(std::uint64_t bytes, std::uint64_t alignment);
   /// Returns the free range that `range` has become a part of.
-  Range give(Range range);
+  AddressRange give(AddressRange range);
   /// Forgets a whole free range.
-  void remove(Range range);
+  void remove(AddressRange range);
 
  private:
-  void add(Range range);
+  void add(AddressRange range);
   [[nodiscard]] bool may_merge_at(std::uint64_t address) const;
 
   std::uint64_t barrier_;

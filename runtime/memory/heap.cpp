@@ -105,7 +105,7 @@ class Heap {
   void release(std::uint64_t address, const Allocation& allocation) {
     if (allocation.pool == nullptr) {
       remove_block(address, allocation.bytes);
-    } else if (const Range merged = allocation.pool->give({address, allocation.bytes});
+    } else if (const AddressRange merged = allocation.pool->give({address, allocation.bytes});
                merged.bytes == frame_bytes) {
       allocation.pool->remove(merged);
       remove_block(merged.address, frame_bytes);
@@ -136,7 +136,7 @@ std::uint64_t allocate(std::uint64_t bytes, std::uint64_t alignment, HostBlock::
 
 void fill_with_zeros(std::uint64_t address, std::uint64_t bytes) {
   for (const std::uint64_t end = address + bytes; address < end;) {
-    const Page page = find_page(address);
+    const HbmPage page = find_page(address);
     const std::uint64_t stop = std::min(end, page.base + page.live);
     std::memset(page.host + (address - page.base), 0, stop - address);
     address = stop;

@@ -60,7 +60,7 @@ std::uint64_t shuffled(std::uint64_t offset, std::uint64_t page) {
 
 }  // namespace
 
-Page find_page(std::uint64_t address) noexcept {
+HbmPage find_page(std::uint64_t address) noexcept {
   const Run run = find_run(address);
   std::uint64_t bytes = device().page_bytes;
   if (run.shuffle != 0) bytes = std::min(bytes, run.shuffle);
@@ -72,7 +72,7 @@ Page find_page(std::uint64_t address) noexcept {
 }
 
 std::byte* find_adjoining(std::uint64_t first, std::uint64_t last) noexcept {
-  const Page page = find_page(first);
+  const HbmPage page = find_page(first);
   if (page.host == nullptr || last < first) return nullptr;
   std::byte* const host = page.host + (first - page.base);
   if (last - page.base < page.bytes) return host;

@@ -22,7 +22,7 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) {
 }
 
 /// What one window can show.
-struct Page {
+struct HbmPage {
   std::byte* host = nullptr;  ///< Of `base`; null if the page has no live storage.
   std::uint64_t base = 0;
   std::uint64_t bytes = 0;
@@ -30,7 +30,7 @@ struct Page {
 };
 
 /// The page that holds `address`.
-Page find_page(std::uint64_t address) noexcept;
+HbmPage find_page(std::uint64_t address) noexcept;
 /// The host address of `first`, if all pages up to that of `last` are live and adjoin; else null.
 std::byte* find_adjoining(std::uint64_t first, std::uint64_t last) noexcept;
 

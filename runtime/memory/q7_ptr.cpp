@@ -67,13 +67,13 @@ void* translate_object(Q7Ptr pointer, std::uint64_t offset, std::size_t bytes, L
   if (!pointer) throw_null_access(where);
   const std::uint64_t address = pointer.hbm_addr + offset;
   Translator& translator = thread_translator(pointer.ctx, where);
-  const Page page = translator.translate(address);
+  const HbmPage page = translator.translate(address);
   const std::uint64_t within = address - page.base;
   if (within + bytes <= page.live) return page.host + within;
   if (within >= page.live || page.live < page.bytes) throw_unmapped(address, where);
 
   const std::uint64_t last = address + bytes - 1;
-  const Page last_page = translator.translate(last);
+  const HbmPage last_page = translator.translate(last);
   if (last - last_page.base >= last_page.live) throw_unmapped(last, where);
   if (std::byte* host = translator.map(address, last)) return host;
   throw Error("bad-argument",

@@ -24,7 +24,7 @@ class Addresses {
     return free_.take(bytes, frame_bytes);
   }
 
-  void give(Range range) {
+  void give(AddressRange range) {
     const std::scoped_lock lock(mutex_);
     if (range.bytes == frame_bytes && tail_ - head_ < ring_.size()) {
       ring_[tail_++ % ring_.size()] = range.address;

@@ -53,7 +53,7 @@ std::span<std::byte> Translator::pinned_from(std::uint64_t address) const {
   return offset < region.size() ? region.subspan(offset) : std::span<std::byte>();
 }
 
-Page Translator::look_up(std::uint64_t address) const {
+HbmPage Translator::look_up(std::uint64_t address) const {
   if (address < sbuf_address) return find_page(address);
   // What does not fit in a pinned window is paged like the rest of HBM.
   const std::uint64_t bytes = device().page_bytes;
@@ -62,7 +62,7 @@ Page Translator::look_up(std::uint64_t address) const {
   return {rest.data(), base, bytes, std::min<std::uint64_t>(rest.size(), bytes)};
 }
 
-Page Translator::translate(std::uint64_t address) noexcept {
+HbmPage Translator::translate(std::uint64_t address) noexcept {
   if (const int hit = table_->find(address); hit >= 0) {
     ++counts_.hits;
     const auto index = static_cast<std::size_t>(hit);
@@ -70,7 +70,7 @@ Page Translator::translate(std::uint64_t address) noexcept {
     return {record.reg_location, record.tag, ~record.mask + 1, live_[index]};
   }
   ++counts_.misses;
-  const Page page = look_up(address);
+  const HbmPage page = look_up(address);
   if (page.host != nullptr) {
     const std::size_t index = replace_oldest(*table_);
     TranslationRecord& record = table_->records[index];
@@ -81,7 +81,7 @@ Page Translator::translate(std::uint64_t address) noexcept {
 }
 
 std::byte* Translator::map(std::uint64_t first, std::uint64_t last) noexcept {
-  const Page page = translate(first);
+  const HbmPage page = translate(first);
   const bool one_page = last - page.base < page.bytes;
   if (!one_page) translate(last);
   if (page.host == nullptr) return nullptr;
@@ -99,7 +99,7 @@ void Translator::refresh() noexcept {
   for (std::size_t index = 0; index < TranslationContext::dynamic_records; ++index) {
     TranslationRecord& record = table_->records[index];
     if (record.tag == TranslationRecord::empty_tag) continue;
-    const Page page = look_up(record.tag);
+    const HbmPage page = look_up(record.tag);
     if (page.host == nullptr || page.bytes != ~record.mask + 1) {
       record.tag = TranslationRecord::empty_tag;
     }

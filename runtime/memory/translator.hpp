@@ -19,7 +19,7 @@ class Translator {
   void reset(TranslationContext& table, std::span<std::byte> sbuf, std::span<std::byte> scratch);
 
   /// The page that holds `address`, as a hit or a miss.
-  Page translate(std::uint64_t address) noexcept;
+  HbmPage translate(std::uint64_t address) noexcept;
   /// See tw_rt_map.
   std::byte* map(std::uint64_t first, std::uint64_t last) noexcept;
   /// Drops what has been freed since the last call. A launch has no need: its tensors are alive.
@@ -29,10 +29,10 @@ class Translator {
 
  private:
   [[nodiscard]] std::span<std::byte> pinned_from(std::uint64_t address) const;
-  [[nodiscard]] Page look_up(std::uint64_t address) const;
+  [[nodiscard]] HbmPage look_up(std::uint64_t address) const;
 
   TranslationContext* table_ = nullptr;
-  std::array<std::uint64_t, 5> live_{};  ///< Page::live for each record.
+  std::array<std::uint64_t, 5> live_{};  ///< HbmPage::live for each record.
   std::span<std::byte> sbuf_;
   std::span<std::byte> scratch_;
   std::uint64_t epoch_ = 0;

@@ -14,8 +14,8 @@ namespace {
 
 // Storage starts at the start of a frame wherever its host memory does, so no element straddles a
 // page even if the host's copy is misaligned, as those in safetensors files can be.
-std::shared_ptr<Storage> reserve_storage(std::uint64_t bytes, Location where) {
-  auto storage = std::make_shared<Storage>();
+std::shared_ptr<TensorStorage> reserve_storage(std::uint64_t bytes, Location where) {
+  auto storage = std::make_shared<TensorStorage>();
   storage->reservation.reserve(bytes, where);
   storage->data.reset(Q7Ptr(storage->reservation.address()));
   storage->borrowed = true;
@@ -25,10 +25,10 @@ std::shared_ptr<Storage> reserve_storage(std::uint64_t bytes, Location where) {
 std::byte* writable(const void* data) { return static_cast<std::byte*>(const_cast<void*>(data)); }
 
 /// Also keeps each stride small enough that no view's arithmetic can overflow.
-Reach checked_reach(DType type, const IntList& shape, const IntList& strides, bool empty,
-                    Location where) {
+OffsetRange checked_reach(DType type, const IntList& shape, const IntList& strides, bool empty,
+                          Location where) {
   const auto limit = static_cast<std::int64_t>(max_borrowed_bytes) / size_of(type);
-  const auto reach = empty ? Reach{} : reach_of(shape, strides);
+  const auto reach = empty ? OffsetRange{} : reach_of(shape, strides);
   if (reach && reach->low > -limit && reach->high < limit + reach->low) return *reach;
   throw Error("limit-exceeded",
               fmt::format("shape {} with strides {} spans more than {} bytes; strides count "
@@ -62,7 +62,7 @@ Tensor borrow_memory(HostMemory memory, const IntList& shape, const IntList* str
                 fmt::format("cannot borrow a null pointer as shape {}", to_string(shape)), where);
   }
   const IntList steps = strides != nullptr ? *strides : dense_strides(shape);
-  const Reach reach = checked_reach(memory.type, shape, steps, empty, where);
+  const OffsetRange reach = checked_reach(memory.type, shape, steps, empty, where);
   const std::int64_t element = size_of(memory.type);
   const auto before = static_cast<std::uint64_t>(-reach.low * element);
   const auto bytes = static_cast<std::uint64_t>(empty ? 0 : (reach.high - reach.low + 1) * element);

@@ -136,7 +136,8 @@ void for_each_chunk(const Tensor& tensor, const std::function<void(std::span<std
 
 void check_writable(const Tensor& tensor, Location where) {
   if (!tensor.is_read_only()) return;
-  throw Error("bad-destination", "the tensor is read-only; write to a clone of it", where);
+  throw Error("bad-destination", "the tensor is read-only; write to a clone, or read it as const",
+              where);
 }
 
 }  // namespace detail

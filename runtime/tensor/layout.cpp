@@ -68,8 +68,8 @@ std::size_t checked_dim(int dim, int rank, Location where) {
   throw Error("rank-mismatch", fmt::format("there is no dimension {} among {}", dim, rank), where);
 }
 
-std::optional<Reach> reach_of(const IntList& shape, const IntList& strides) noexcept {
-  Reach reach;
+std::optional<OffsetRange> reach_of(const IntList& shape, const IntList& strides) noexcept {
+  OffsetRange reach;
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {
     std::int64_t& end = strides[dim] < 0 ? reach.low : reach.high;
     std::int64_t distance = 0;

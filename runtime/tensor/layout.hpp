@@ -24,11 +24,11 @@ IntList dense_strides(const IntList& shape) noexcept;
 std::size_t checked_dim(int dim, int rank, Location where);
 
 /// The lowest and highest element offsets of a layout that is not empty.
-struct Reach {
+struct OffsetRange {
   std::int64_t low = 0;
   std::int64_t high = 0;
 };
 /// Nothing if they overflow.
-std::optional<Reach> reach_of(const IntList& shape, const IntList& strides) noexcept;
+std::optional<OffsetRange> reach_of(const IntList& shape, const IntList& strides) noexcept;
 
 }  // namespace tilewright::detail

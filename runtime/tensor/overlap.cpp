@@ -105,7 +105,7 @@ bool any_piece(const Tensor& tensor, const Test& test) {
   if (const std::byte* host = host_address(tensor)) return test(span_at(tensor, number(host)));
   const Span span = span_at(tensor, TensorInternals::address(tensor));
   for (std::uint64_t at = span.begin; at < span.end;) {
-    const Page page = find_page(at);
+    const HbmPage page = find_page(at);
     const std::uint64_t stop = std::min(span.end, page.base + page.bytes);
     const std::uint64_t host = number(page.host) + (at - page.base);
     if (test(Span{host, host + (stop - at)})) return true;
@@ -119,8 +119,8 @@ bool same_pieces(const Tensor& a, const Tensor& b) {
   const std::uint64_t shift = TensorInternals::address(b) - TensorInternals::address(a);
   const Span span = span_at(a, TensorInternals::address(a));
   for (std::uint64_t at = span.begin; at < span.end;) {
-    const Page in_a = find_page(at);
-    const Page in_b = find_page(at + shift);
+    const HbmPage in_a = find_page(at);
+    const HbmPage in_b = find_page(at + shift);
     if (in_a.host + (at - in_a.base) != in_b.host + (at + shift - in_b.base)) return false;
     at = std::min(in_a.base + in_a.bytes, in_b.base + in_b.bytes - shift);
   }
@@ -130,8 +130,8 @@ bool same_pieces(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 bool overlaps(const Tensor& a, const Tensor& b) noexcept {
-  const Storage* a_storage = TensorInternals::storage(a);
-  const Storage* b_storage = TensorInternals::storage(b);
+  const TensorStorage* a_storage = TensorInternals::storage(a);
+  const TensorStorage* b_storage = TensorInternals::storage(b);
   if (a_storage == nullptr || b_storage == nullptr) return false;
   if (a_storage != b_storage && !a_storage->borrowed && !b_storage->borrowed) return false;
   if (a.size() == 0 || b.size() == 0) return false;
@@ -142,7 +142,9 @@ bool overlaps(const Tensor& a, const Tensor& b) noexcept {
     return flat_overlap(a, number(host_address(a)), b, number(host_address(b)));
   }
   // An owned storage in pieces never shows its host memory, so nothing can have borrowed it.
-  const auto hidden = [](const Storage* storage) { return !storage->borrowed && !storage->host; };
+  const auto hidden = [](const TensorStorage* storage) {
+    return !storage->borrowed && !storage->host;
+  };
   if (hidden(a_storage) || hidden(b_storage)) return false;
   return any_piece(a, [&](const Span& one) {
     return any_piece(b, [&](const Span& other) { return one.meets(other); });

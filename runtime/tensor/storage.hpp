@@ -20,19 +20,19 @@ struct Growth {
 };
 
 /// Members are destroyed last to first, so pages are unmapped before their memory goes.
-struct Storage {
+struct TensorStorage {
   std::shared_ptr<const void> owner;  ///< A mapped file, or the producer of a DLPack tensor.
   std::unique_ptr<Growth> growth;
   Reservation reservation;  ///< Unused if `data` is the allocator's.
   UniqueQ7Ptr data;
-  std::shared_ptr<const Storage> panels;  ///< See `pack`.
+  std::shared_ptr<const TensorStorage> panels;  ///< See `pack`.
   std::byte* host = nullptr;  ///< Of `data`, if the whole storage is one run of host memory.
   bool borrowed = false;      ///< Another storage may be over the same host memory.
 };
 
 /// The runtime's own access to a Tensor's members.
 struct TensorInternals {
-  static Tensor make(std::shared_ptr<Storage> storage, std::uint64_t offset_bytes, DType type,
+  static Tensor make(std::shared_ptr<TensorStorage> storage, std::uint64_t offset_bytes, DType type,
                      const IntList& shape, const IntList& strides, bool read_only);
   /// A view that starts `offset` elements after `tensor`. The caller has checked its bounds.
   static Tensor view(const Tensor& tensor, std::int64_t offset, const IntList& shape,
@@ -40,7 +40,7 @@ struct TensorInternals {
   /// Makes a fresh tensor read-only, with the panels, if any, that `panels` holds.
   static void freeze(Tensor& tensor, const Tensor* panels);
 
-  static Storage* storage(const Tensor& tensor) { return tensor.storage_.get(); }
+  static TensorStorage* storage(const Tensor& tensor) { return tensor.storage_.get(); }
   static std::uint64_t address(const Tensor& tensor) { return tensor.address_; }
   static std::uint64_t panels(const Tensor& tensor) { return tensor.panels_; }
 };

@@ -14,15 +14,15 @@ namespace tilewright {
 namespace {
 
 using detail::HostBlock;
-using detail::Storage;
 using detail::TensorInternals;
+using detail::TensorStorage;
 
 constexpr std::uint64_t max_growing_bytes = std::uint64_t{1} << 40;
 
 Tensor allocate(DType type, const IntList& shape, HostBlock::Contents contents,
                 detail::Location where) {
   const std::uint64_t bytes = detail::checked_bytes(type, shape, where, "out-of-memory");
-  auto storage = std::make_shared<Storage>();
+  auto storage = std::make_shared<TensorStorage>();
   storage->data = detail::allocate_hbm(bytes, contents, where);
   const std::uint64_t address = storage->data.get().hbm_addr;
   storage->host = detail::find_adjoining(address, address + std::max<std::uint64_t>(bytes, 1) - 1);
@@ -31,7 +31,7 @@ Tensor allocate(DType type, const IntList& shape, HostBlock::Contents contents,
 }
 
 /// New blocks land anywhere in host memory; only their HBM addresses follow on.
-void back_at_least(Storage& storage, std::uint64_t bytes, detail::Location where) {
+void back_at_least(TensorStorage& storage, std::uint64_t bytes, detail::Location where) {
   const std::scoped_lock lock(storage.growth->mutex);
   if (bytes <= storage.reservation.backed()) return;
   const std::uint64_t more =
@@ -64,7 +64,7 @@ Tensor Tensor::growing(DType type, const IntList& shape, Caller where) {
   if (shape.empty()) {
     throw Error("rank-mismatch", "a growing tensor needs a dimension 0 to grow along", where);
   }
-  auto storage = std::make_shared<Storage>();
+  auto storage = std::make_shared<TensorStorage>();
   storage->growth = std::make_unique<detail::Growth>();
   storage->growth->row_shape = with_rows(shape, 0);
   storage->reservation.reserve(max_growing_bytes, where);
@@ -136,7 +136,7 @@ void Tensor::expect(DType type, Caller where) const {
 
 namespace detail {
 
-Tensor TensorInternals::make(std::shared_ptr<Storage> storage, std::uint64_t offset_bytes,
+Tensor TensorInternals::make(std::shared_ptr<TensorStorage> storage, std::uint64_t offset_bytes,
                              DType type, const IntList& shape, const IntList& strides,
                              bool read_only) {
   Tensor tensor;
@@ -167,7 +167,7 @@ void TensorInternals::freeze(Tensor& tensor, const Tensor* panels) {
 }
 
 std::byte* host_address(const Tensor& tensor) noexcept {
-  const Storage* storage = TensorInternals::storage(tensor);
+  const TensorStorage* storage = TensorInternals::storage(tensor);
   if (storage == nullptr || storage->host == nullptr) return nullptr;
   return storage->host + (TensorInternals::address(tensor) - storage->data.get().hbm_addr);
 }

@@ -8,6 +8,6 @@
 #include <tilewright/language.hpp>
 #include <tilewright/options.hpp>
 #include <tilewright/report.hpp>
+#include <tilewright/runtime.hpp>
 #include <tilewright/space.hpp>
 #include <tilewright/target.hpp>
-#include <tilewright/tensor.hpp>

@@ -14,7 +14,7 @@
 
 namespace tilewright {
 namespace detail {
-struct Storage;
+struct TensorStorage;
 struct TensorInternals;
 using Caller = std::source_location;
 }  // namespace detail
@@ -132,7 +132,7 @@ class Tensor {
   void to_host(void* values) const;
   void expect(DType type, Caller where) const;
 
-  std::shared_ptr<detail::Storage> storage_;
+  std::shared_ptr<detail::TensorStorage> storage_;
   std::uint64_t address_ = 0;
   std::uint64_t panels_ = 0;
   IntList shape_ = {0};

@@ -1,0 +1,179 @@
+// The safetensors format: a length, a JSON header, then the data.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include <tilewright/files.hpp>
+
+#include "runtime/files/file_bytes.hpp"
+
+namespace tilewright {
+namespace detail {
+namespace {
+
+/// In the order of DType.
+constexpr std::array<std::string_view, 15> type_names = {"F32",     "F64", "BF16", "F16", "F8_E4M3",
+                                                         "F8_E5M2", "I8",  "I16",  "I32", "I64",
+                                                         "U8",      "U16", "U32",  "U64", "BOOL"};
+
+struct Described {
+  std::string name;
+  std::optional<DType> type;
+  std::optional<IntList> shape;
+  std::optional<IntList> offsets;
+};
+
+/// Reads the header as it streams by. No tree is built, so a hostile one stops at its first fault
+/// and costs no memory.
+class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
+ public:
+  HeaderReader(const FileBytes& file, std::uint64_t data_start)
+      : file_(file), data_start_(data_start) {}
+
+  std::map<std::string, Tensor> take() { return std::move(tensors_); }
+
+  bool start_object(std::size_t /*size*/) override {
+    if (depth_ >= 2 && !ignoring()) unexpected("an object");
+    return descend();
+  }
+  bool end_object() override {
+    if (--depth_ == 1 && !is_metadata()) add_entry();
+    return true;
+  }
+  bool start_array(std::size_t /*size*/) override {
+    if (ignoring()) return descend();
+    if (depth_ != 2 || field_ == "dtype") unexpected("a list");
+    list().emplace();
+    return descend();
+  }
+  bool end_array() override {
+    --depth_;
+    return true;
+  }
+  bool key(std::string& text) override {
+    if (depth_ == 1) entry_ = {text, {}, {}, {}};
+    if (depth_ == 2) field_ = text;
+    return true;
+  }
+
+  bool string(std::string& text) override {
+    if (ignoring()) return true;
+    if (depth_ != 2 || field_ != "dtype") unexpected("a string");
+    const auto* found = std::ranges::find(type_names, text);
+    if (found == type_names.end()) {
+      file_.reject(fmt::format("{} has the unsupported dtype {}", subject(), in_quotes(text)));
+    }
+    entry_.type = static_cast<DType>(found - type_names.begin());
+    return true;
+  }
+  bool number_unsigned(std::uint64_t value) override {
+    if (ignoring()) return true;
+    if (depth_ != 3) unexpected("a number");
+    if (value > INT64_MAX) unexpected("a number that overflows");
+    if (std::optional<IntList>& numbers = list()) {
+      numbers->push_back(static_cast<std::int64_t>(value));
+    }
+    return true;
+  }
+  bool number_integer(std::int64_t /*value*/) override { return only_ignored("a negative number"); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override {
+    return only_ignored("a number that overflows or is not whole");
+  }
+  bool null() override { return (depth_ == 1 && is_metadata()) || only_ignored("null"); }
+  bool boolean(bool /*value*/) override { return only_ignored("a boolean"); }
+  bool binary(binary_t& /*value*/) override { return only_ignored("binary data"); }
+
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
+    file_.reject(fmt::format("the header is not valid JSON at its byte {}", position));
+  }
+
+ private:
+  [[nodiscard]] bool is_metadata() const { return entry_.name == "__metadata__"; }
+  /// Metadata, and fields that a later version of the format may add.
+  [[nodiscard]] bool ignoring() const {
+    return depth_ >= 2 &&
+           (is_metadata() || (field_ != "dtype" && field_ != "shape" && field_ != "data_offsets"));
+  }
+  [[nodiscard]] std::string subject() const { return "tensor " + in_quotes(entry_.name); }
+  std::optional<IntList>& list() { return field_ == "shape" ? entry_.shape : entry_.offsets; }
+
+  bool descend() {
+    if (++depth_ > 32) file_.reject("the header is nested too deeply");
+    return true;
+  }
+
+  [[nodiscard]] bool only_ignored(std::string_view what) const {
+    if (!ignoring()) unexpected(what);
+    return true;
+  }
+
+  [[noreturn]] void unexpected(std::string_view what) const {
+    if (depth_ == 0) file_.reject(fmt::format("the header is {}, not a JSON object", what));
+    if (depth_ == 1) file_.reject(fmt::format("{} is {}, not an object", subject(), what));
+    file_.reject(fmt::format("the {} of {} holds {}", field_, subject(), what));
+  }
+
+  void add_entry() {
+    if (!entry_.type || !entry_.shape || !entry_.offsets || entry_.offsets->given() != 2) {
+      file_.reject(fmt::format("{} needs a dtype, a shape and two data_offsets", subject()));
+    }
+    const DType type = *entry_.type;
+    const IntList shape = *entry_.shape;
+    const auto begin = static_cast<std::uint64_t>(entry_.offsets->front());
+    const auto end = static_cast<std::uint64_t>(entry_.offsets->back());
+    const std::uint64_t bytes = file_.tensor_bytes(subject(), type, shape);
+    if (const std::uint64_t data = file_.bytes.size() - data_start_; std::max(begin, end) > data) {
+      file_.reject(
+          fmt::format("{} lies at [{}, {}), past the end of the {} bytes of data; the file "
+                      "may be truncated",
+                      subject(), begin, end, data));
+    }
+    if (begin + bytes != end) {
+      file_.reject(fmt::format("{} lies at [{}, {}), but {} of shape {} takes {} bytes", subject(),
+                               begin, end, name_of(type), to_string(shape), bytes));
+    }
+    if (tensors_.contains(entry_.name)) file_.reject(fmt::format("{} appears twice", subject()));
+    if (bytes > 0) claim(begin, end);
+    tensors_.emplace(entry_.name, file_.tensor(data_start_ + begin, type, shape));
+  }
+
+  void claim(std::uint64_t begin, std::uint64_t end) {
+    const auto next = begin_by_end_.upper_bound(begin);
+    if (next != begin_by_end_.end() && next->second < end) {
+      file_.reject(fmt::format("{} at [{}, {}) overlaps another tensor", subject(), begin, end));
+    }
+    begin_by_end_.emplace(end, begin);
+  }
+
+  const FileBytes& file_;
+  std::uint64_t data_start_;
+  int depth_ = 0;
+  Described entry_;
+  std::string field_;
+  std::map<std::uint64_t, std::uint64_t> begin_by_end_;
+  std::map<std::string, Tensor> tensors_;
+};
+
+}  // namespace
+
+std::map<std::string, Tensor> parse_safetensors(const FileBytes& file) {
+  if (file.bytes.starts_with("version https://git-lfs")) {
+    file.reject("it is a Git LFS pointer, not the data; fetch the file itself");
+  }
+  const std::string_view header = file.header(8, file.integer(0, 8));
+  HeaderReader reader(file, 8 + header.size());
+  nlohmann::json::sax_parse(header.begin(), header.end(), &reader);
+  return reader.take();
+}
+
+}  // namespace detail
+
+std::map<std::string, Tensor> load_safetensors(const std::string& path, detail::Caller where) {
+  return detail::parse_safetensors(detail::map_file(path, where));
+}
+
+}  // namespace tilewright
