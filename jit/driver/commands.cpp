@@ -11,6 +11,7 @@
 #include "jit/driver/command_line.hpp"
 #include "jit/driver/messages.hpp"
 #include "jit/driver/request.hpp"
+#include "jit/kernel/inspect.hpp"
 #include "jit/measure/text.hpp"
 #include "runtime/files/atomic_file.hpp"
 
@@ -165,7 +166,10 @@ std::string report_command(const Registry& registry, const CommandLine& line) {
 }
 
 std::string export_command(const Registry& registry, const CommandLine& line) {
-  const std::string name = compile_and_warn(call_for(registry, line)).export_to(line.output);
+  const Call call = call_for(registry, line);
+  // Several entries may share one kernel, and the files are named as the user named it.
+  const Call renamed(with_name(call.kernel(), line.kernel), call.arguments());
+  const std::string name = compile_and_warn(renamed).export_to(line.output);
   return fmt::format("{0}/{1}.o\n{0}/{1}.h\n", line.output, name);
 }
 

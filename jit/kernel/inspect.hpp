@@ -15,6 +15,8 @@ const std::vector<ParameterType>& parameters_of(const AnyKernel& kernel);
 Location location_of(const AnyKernel& kernel);
 /// The same lambda and options, compiled for `machine` whatever the Isa, and taken to run here.
 AnyKernel with_machine(const AnyKernel& kernel, const Machine& machine);
+/// The same lambda and options under another name.
+AnyKernel with_name(const AnyKernel& kernel, std::string name);
 
 const Plan& plan_of(const Compiled& compiled);
 const Machine& machine_of(const Compiled& compiled);

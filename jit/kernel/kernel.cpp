@@ -65,6 +65,12 @@ AnyKernel with_machine(const AnyKernel& kernel, const Machine& machine) {
   return KernelAccess::kernel(std::move(definition));
 }
 
+AnyKernel with_name(const AnyKernel& kernel, std::string name) {
+  Definition definition = KernelAccess::state(kernel).copy_definition();
+  definition.name = std::move(name);
+  return KernelAccess::kernel(std::move(definition));
+}
+
 std::vector<std::int64_t> slots_of(const AnyKernel& kernel,
                                    const std::vector<Argument>& arguments) {
   const Binding binding(KernelAccess::state(kernel).definition(), arguments, location_of(kernel));
