@@ -27,7 +27,7 @@ Interval range_of_atom(const Graph& graph, Atom atom, const Dims& dims = {});
 /// The values that a number of this type can have as an index.
 Interval range_of_type(DType type);
 /// Whether the expression's outermost sum could leave 64 bits, given that no dimension of a tensor
-/// is longer than 2^60.
+/// reaches 2^62.
 bool may_wrap(const Graph& graph, IndexId id, const Dims& dims = {});
 /// The first of a parameter's argument slots; with the parameter count, the number of slots.
 int first_slot(const Graph& graph, int parameter);

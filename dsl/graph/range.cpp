@@ -179,7 +179,7 @@ Interval range_of_atom(const Graph& graph, Atom atom, const Dims& dims) {
 }
 
 bool may_wrap(const Graph& graph, IndexId id, const Dims& dims) {
-  constexpr std::int64_t largest_extent = std::int64_t{1} << 60;
+  constexpr std::int64_t largest_extent = (std::int64_t{1} << 62) - 1;
   return !graph.indices.as_atom(id) && is_anything(Ranges(graph, dims, largest_extent).of(id));
 }
 

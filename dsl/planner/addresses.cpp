@@ -1,73 +1,33 @@
-// First fit over the live ranges. Room that a tensor has fixed for itself is never handed out.
+// Best fit over the live ranges. Room that a tensor has fixed for itself is never handed out.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
 #include <map>
-#include <utility>
+#include <vector>
 
-#include "dsl/graph/query.hpp"
 #include "dsl/planner/passes.hpp"
+#include "runtime/memory/free_ranges.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
-
-/// The free ranges of one space, from start to end.
-class FreeList {
- public:
-  std::int64_t take(std::int64_t bytes, std::int64_t alignment) {
-    const auto aligned = [&](std::int64_t start) {
-      return start + fold(AtomKind::mod, -start, alignment);
-    };
-    // Holes that are too small could otherwise make planning quadratic.
-    constexpr int most_holes_tried = 32;
-    auto hole = holes_.begin();
-    for (int tried = 1; hole->second - aligned(hole->first) < bytes; ++tried) {
-      hole = tried < most_holes_tried ? std::next(hole) : std::prev(holes_.end());
-    }
-    const std::int64_t start = aligned(hole->first);
-    remove(start, start + bytes);
-    return start;
-  }
-
-  void remove(std::int64_t start, std::int64_t end) {
-    auto hole = holes_.upper_bound(start);
-    if (hole != holes_.begin() && std::prev(hole)->second > start) --hole;
-    while (hole->first < end) {
-      const auto [from, to] = *hole;
-      holes_.erase(hole);
-      if (from < start) holes_[from] = start;
-      if (end < to) holes_[end] = to;
-      hole = holes_.lower_bound(start);
-    }
-  }
-
-  void give_back(std::int64_t start, std::int64_t end) {
-    if (const auto next = holes_.extract(end)) end = next.mapped();
-    const auto after = holes_.upper_bound(start);
-    const bool joins = after != holes_.begin() && std::prev(after)->second == start;
-    (joins ? std::prev(after)->second : holes_[start]) = end;
-  }
-
- private:
-  std::map<std::int64_t, std::int64_t> holes_{{0, Target::unlimited}};
-};
 
 class Allocator {
  public:
-  Allocator(Plan& plan, Space space) : plan_(plan), space_(space) {}
+  Allocator(Plan& plan, Space space) : plan_(plan), space_(space), unit_(space == Space::psum ? plan.target.psum_bank_bytes : 1) {}
 
   void run() {
-    for (const Placement& one : plan_.placements) {
-      if (takes_part(one) && is_fixed(one)) free_.remove(one.address, one.address + one.bytes);
-    }
+    offer_what_is_not_fixed();
     for (Placement& one : plan_.placements) {
       if (!takes_part(one)) continue;
       retire_before(one.first);
       if (is_fixed(one)) {
         claim(one);
       } else {
-        one.address = free_.take(one.bytes, alignment_of(one));
+        const auto start = free_.take(units_of(one).bytes, alignment_of(one));
+        if (!start) internal_error("the planner ran out of addresses");
+        one.address = static_cast<std::int64_t>(*start) * unit_;
       }
       live_.emplace(one.last, &one);
     }
@@ -82,12 +42,29 @@ class Allocator {
     return one.buffer != none && plan_.graph.buffers[one.buffer].address.has_value();
   }
 
-  [[nodiscard]] std::int64_t alignment_of(const Placement& one) const {
+  [[nodiscard]] AddressRange units_of(const Placement& one) const {
+    return {static_cast<std::uint64_t>(one.address / unit_), static_cast<std::uint64_t>(one.bytes / unit_)};
+  }
+
+  [[nodiscard]] std::uint64_t alignment_of(const Placement& one) const {
     const Graph& graph = plan_.graph;
     const bool is_tile = one.buffer == none;
     const DType type = is_tile ? graph.nodes[one.first].type : graph.buffers[one.buffer].type;
-    return std::max(is_tile ? 1 : graph.buffers[one.buffer].alignment,
-                    space_ == Space::psum ? plan_.target.psum_bank_bytes : size_of(type));
+    const std::int64_t bytes = std::max<std::int64_t>(size_of(type), is_tile ? 1 : graph.buffers[one.buffer].alignment);
+    return std::bit_ceil(static_cast<std::uint64_t>(bytes / unit_));
+  }
+
+  void offer_what_is_not_fixed() {
+    std::vector<AddressRange> taken = {{static_cast<std::uint64_t>(Target::unlimited / unit_), 0}};
+    for (const Placement& one : plan_.placements) {
+      if (takes_part(one) && is_fixed(one)) taken.push_back(units_of(one));
+    }
+    std::ranges::sort(taken, {}, &AddressRange::address);
+    std::uint64_t start = 0;
+    for (const AddressRange& range : taken) {
+      if (start < range.address) free_.give({start, range.address - start});
+      start = std::max(start, range.address + range.bytes);
+    }
   }
 
   void retire_before(NodeId node) {
@@ -96,7 +73,7 @@ class Allocator {
       if (is_fixed(dead)) {
         fixed_.erase(dead.address);
       } else {
-        free_.give_back(dead.address, dead.address + dead.bytes);
+        free_.give(units_of(dead));
       }
     }
   }
@@ -124,7 +101,8 @@ class Allocator {
 
   Plan& plan_;
   Space space_;
-  FreeList free_;
+  std::int64_t unit_;  ///< The bytes that `free_` counts as one: a bank, in PSUM.
+  FreeRanges free_;
   std::multimap<NodeId, const Placement*> live_;    ///< By the end of the live range.
   std::map<std::int64_t, const Placement*> fixed_;  ///< The live ones that are fixed, by address.
 };
@@ -135,4 +113,4 @@ void assign_addresses(Plan& plan) {
   for (const Space space : {Space::sbuf, Space::psum, Space::hbm}) Allocator(plan, space).run();
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -10,7 +10,7 @@
 #include "dsl/planner/conflict.hpp"
 #include "dsl/planner/passes.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 std::vector<NodeId> accesses_to(const Graph& graph, BufferId buffer, Op op) {
@@ -130,4 +130,4 @@ void merge_aliases(Graph& graph, const std::vector<Alias>& aliases, Location cal
   }
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -8,7 +8,7 @@
 #include "dsl/planner/model.hpp"
 #include "dsl/planner/passes.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 [[noreturn]] void refuse_access(const Graph& graph, const Node& node, const Bound& bound,
@@ -89,4 +89,4 @@ void prove_bounds(Graph& graph) {
   }
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -15,7 +15,7 @@
 #include "dsl/planner/model.hpp"
 #include "dsl/planner/passes.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 constexpr std::int64_t far = std::int64_t{1} << 40;
@@ -230,4 +230,4 @@ std::optional<Conflict> find_conflict(Graph& graph, Meeting meeting,
   return Finder(graph, meeting).run(stores, others);
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -8,7 +8,7 @@
 
 #include "dsl/graph/graph.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 /// Which runs of the two statements to compare. Both lie in one run of `block`.
 struct Meeting {
@@ -34,4 +34,4 @@ std::optional<Conflict> find_conflict(Graph& graph, Meeting meeting,
                                       const std::vector<NodeId>& stores,
                                       const std::vector<NodeId>& others);
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -11,7 +11,7 @@
 #include "dsl/planner/model.hpp"
 #include "dsl/planner/passes.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 /// The accesses to one buffer inside one parallel loop.
@@ -160,4 +160,4 @@ class Checker {
 
 void check_independence(Graph& graph) { Checker(graph).run(); }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -9,6 +9,7 @@
 #include "dsl/planner/size.hpp"
 
 namespace tilewright::detail {
+namespace planner {
 namespace {
 
 std::string out_of(std::int64_t used, std::int64_t limit) {
@@ -78,7 +79,10 @@ std::string print_access_line(const Graph& graph, NodeId id) {
 
 }  // namespace
 
+}  // namespace planner
+
 std::string print(const Plan& plan) {
+  using namespace planner;
   const Graph& graph = plan.graph;
   const Target& target = plan.target;
   std::string text = fmt::format("plan {} for {}{}\n", one_line(graph.name), one_line(target.name),

@@ -5,7 +5,7 @@
 #include "dsl/graph/query.hpp"
 #include "dsl/planner/passes.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 /// How long something made at `origin` must live, to be there whenever `use` runs.
@@ -64,4 +64,4 @@ std::vector<Placement> live_ranges(const Graph& graph) {
   return ranges;
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

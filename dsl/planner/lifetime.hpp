@@ -5,10 +5,10 @@
 
 #include "dsl/planner/plan.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 /// One entry for each allocated buffer and each tile that counts against a limit, in program order,
 /// with only `buffer`, `first` and `last` set.
 std::vector<Placement> live_ranges(const Graph& graph);
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -8,7 +8,7 @@
 #include "dsl/planner/passes.hpp"
 #include "dsl/planner/size.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 /// On any target. It keeps every sum of sizes far inside 64 bits.
@@ -69,7 +69,8 @@ class Checker {
                size.bytes, span(address, end), banks_for(target_, end), target_.psum_bank_bytes,
                target_.name, target_.psum_banks));
     }
-    check_total({.total = std::max({size.total, size.bytes, address})});
+    const std::int64_t alignment = buffer_ != nullptr ? buffer_->alignment : 1;
+    check_total({.total = std::max({size.total, size.bytes, address, alignment})});
   }
 
   static std::string span(std::int64_t address, std::int64_t end) {
@@ -173,4 +174,4 @@ void check_indirect(const Graph& graph, const Target& target) {
   }
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

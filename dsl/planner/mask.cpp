@@ -4,7 +4,7 @@
 
 #include "dsl/graph/query.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 using Expression = std::optional<IndexId>;
@@ -89,4 +89,4 @@ std::vector<IndexId> mask_conditions(Graph& graph, const Node& node) {
   return conditions;
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

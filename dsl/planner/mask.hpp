@@ -5,10 +5,10 @@
 
 #include "dsl/graph/graph.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 /// Expressions that are not zero wherever the mask of `node` holds. Parts of the mask that come
 /// from data are left out.
 std::vector<IndexId> mask_conditions(Graph& graph, const Node& node);
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

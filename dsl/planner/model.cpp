@@ -4,7 +4,7 @@
 
 #include "dsl/graph/query.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 /// Past this many, atoms are known only by their ranges, which keeps each question small.
@@ -269,4 +269,4 @@ Linear Model::product(const Linear& a, const Linear& b) {
   return result;
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -10,7 +10,7 @@
 #include "dsl/graph/graph.hpp"
 #include "dsl/planner/system.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 /// Whether a leaf has one value throughout one run of `block`.
 bool is_fixed_in(const Graph& graph, BlockId block, Atom leaf);
@@ -73,4 +73,4 @@ class Model {
   std::vector<Product> products_;
 };
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -11,7 +11,7 @@
 
 #include "dsl/graph/index.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 struct GiveUp : std::exception {};
@@ -225,4 +225,4 @@ Solution solve(Problem problem, std::int64_t& budget) {
   }
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

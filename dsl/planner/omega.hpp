@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 /// row[0] + row[1] * x1 + row[2] * x2 + ...
 using Row = std::vector<std::int64_t>;
@@ -26,4 +26,4 @@ struct Problem {
 /// Exact, but gives up with `unknown` when a number overflows or `budget`, which it spends, ends.
 Solution solve(Problem problem, std::int64_t& budget);
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -8,7 +8,7 @@
 
 #include "dsl/planner/plan.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 /// Refuses what is over a limit of the target on its own.
 void check_limits(const Graph& graph, const Target& target);
@@ -39,4 +39,4 @@ std::string describe(const Graph& graph, const Node& node);
 /// Such as "'x'".
 std::string quoted(const Graph& graph, BufferId buffer);
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

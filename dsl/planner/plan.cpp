@@ -8,6 +8,7 @@
 #include "dsl/planner/passes.hpp"
 
 namespace tilewright::detail {
+namespace planner {
 namespace {
 
 void check_target(const Graph& graph, const Target& target, Location call) {
@@ -27,6 +28,10 @@ void check_target(const Graph& graph, const Target& target, Location call) {
   at_least("matmul_k", target.matmul_k, 0);
   at_least("matmul_n", target.matmul_n, 0);
   at_least("free_dims", target.free_dims, 1);
+  constexpr std::int64_t largest_bank = std::int64_t{1} << 40;
+  if (target.psum_bank_bytes > largest_bank) {
+    refuse(graph, "bad-argument", call, fmt::format("the target '{}' has psum_bank_bytes = {}. Keep it under {}, and lift psum_banks instead", target.name, target.psum_bank_bytes, largest_bank));
+  }
 }
 
 void check_outputs(const Graph& graph) {
@@ -65,7 +70,10 @@ std::string quoted(const Graph& graph, BufferId buffer) {
   return fmt::format("'{}'", print_buffer(graph, buffer));
 }
 
+}  // namespace planner
+
 Plan plan(Graph graph, const Target& target, const std::vector<Alias>& aliases, Location call) {
+  using namespace planner;
   if (call.line == 0) call = graph.where;
   check_target(graph, target, call);
   check_limits(graph, target);
@@ -78,7 +86,7 @@ Plan plan(Graph graph, const Target& target, const std::vector<Alias>& aliases, 
   result.graph = std::move(graph);
   result.target = target;
   place_storage(result);
-  // After the warnings, so that the gaps which first fit leaves earn none.
+  // After the warnings, so that the gaps which it leaves earn none.
   assign_addresses(result);
   // Once `internal` tensors have a space.
   check_indirect(result.graph, target);

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 std::int64_t times(std::int64_t a, std::int64_t b) {
@@ -32,4 +32,4 @@ std::int64_t banks_for(const Target& target, std::int64_t bytes) {
   return (bytes / target.psum_bank_bytes) + (bytes % target.psum_bank_bytes == 0 ? 0 : 1);
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -7,7 +7,7 @@
 
 #include "dsl/graph/graph.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 struct Size {
   std::int64_t partitions = 1;
@@ -22,4 +22,4 @@ std::int64_t block_count(const Buffer& buffer);
 /// The PSUM banks that `bytes` from the start of a bank take.
 std::int64_t banks_for(const Target& target, std::int64_t bytes);
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

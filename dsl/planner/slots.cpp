@@ -10,7 +10,7 @@
 #include "dsl/planner/passes.hpp"
 #include "dsl/planner/size.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 /// The statements that lead to one tensor's accesses.
@@ -179,4 +179,4 @@ void check_slots(const Graph& graph) {
   }
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

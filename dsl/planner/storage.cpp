@@ -9,7 +9,7 @@
 #include "dsl/planner/passes.hpp"
 #include "dsl/planner/size.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 std::int64_t usable_sbuf(const Target& target) {
@@ -134,4 +134,4 @@ void place_storage(Plan& plan) {
   warn_about_room(plan);
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 namespace {
 
 /// Rows that one question may handle: tens of milliseconds, and a thousand times the usual need.
@@ -76,7 +76,7 @@ std::optional<std::int64_t> Linear::at(const Solution& solution) const {
 
 // Alternatives are tried only where a solution breaks them, so most are never opened.
 Solution System::search(const Problem& problem, std::int64_t& budget) const {
-  Solution solution = detail::solve(problem, budget);
+  Solution solution = planner::solve(problem, budget);
   if (solution.verdict != Verdict::possible) return solution;
   const auto broken = std::ranges::find_if(choices_, [&](const std::vector<Case>& cases) {
     return std::ranges::none_of(cases, [&](const Case& one) { return holds(one, solution); });
@@ -105,4 +105,4 @@ Solution System::solve(const Case& extra) const {
   return (has_all && has_extra) || solution.verdict == Verdict::impossible ? solution : Solution{};
 }
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

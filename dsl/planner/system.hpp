@@ -7,7 +7,7 @@
 
 #include "dsl/planner/omega.hpp"
 
-namespace tilewright::detail {
+namespace tilewright::detail::planner {
 
 /// A constant plus multiples of variables, over the integers: it never wraps.
 class Linear {
@@ -61,4 +61,4 @@ class System {
   std::vector<std::vector<Case>> choices_;
 };
 
-}  // namespace tilewright::detail
+}  // namespace tilewright::detail::planner

@@ -1,0 +1,1 @@
+tilewright_test(graph tilewright_dsl)
