@@ -1,6 +1,3 @@
-find_package(Catch2 REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 tilewright_own_target(test_support)
@@ -9,13 +6,20 @@ target_link_libraries(test_support PUBLIC Catch2::Catch2 Eigen3::Eigen fmt::fmt 
 # Tests spend their time in kernels, so optimising the tests themselves would only slow the build.
 target_compile_options(test_support PUBLIC -O0)
 
-# Builds <name>_test from the current folder's sources and registers it with ctest.
+# Builds <name>_test from the current folder's sources. ctest runs it twice: the second time HBM has
+# 4 KiB pages, scattered in host memory, so that every kernel crosses edges all the time.
 function(tilewright_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_test ${sources})
   tilewright_own_target(${name}_test)
   target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_test)
+  add_test(NAME ${name}.scattered COMMAND ${name}_test)
+  set_tests_properties(${name}.scattered PROPERTIES
+    LABELS scattered ENVIRONMENT "TILEWRIGHT_PAGE_BYTES=4096;TILEWRIGHT_SCATTER=1")
+  # Tests leave the user's own cache of kernels alone.
+  set_property(TEST ${name} ${name}.scattered APPEND PROPERTY
+    ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)

@@ -1,0 +1,59 @@
+# The installed package, which runs from wherever its prefix is moved, and the .deb made from it.
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tilewright)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+# Installs `target` as tilewright::`name`, with the public headers of `folder` if it has any.
+function(tilewright_install_library target name folder)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} EXPORT tilewright INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/include)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}/include/ TYPE INCLUDE)
+  endif()
+endfunction()
+
+function(tilewright_install_program target)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+  install(TARGETS ${target})
+endfunction()
+
+tilewright_install_library(tilewright_runtime runtime runtime)
+tilewright_install_library(tilewright_dsl dsl dsl)
+tilewright_install_library(tilewright_jit tilewright jit)
+tilewright_install_library(tilewright_main main jit/driver)
+if(TARGET tilewright_kernels)
+  tilewright_install_library(tilewright_kernels kernels examples/library)
+endif()
+foreach(program IN ITEMS tilewright tilewright-gpt2)
+  if(TARGET ${program})
+    tilewright_install_program(${program})
+  endif()
+endforeach()
+
+# Every dependency is private to a shared library, so the exported targets are the whole package.
+install(EXPORT tilewright NAMESPACE tilewright:: FILE tilewright-targets.cmake
+  DESTINATION ${package_dir})
+file(CONFIGURE OUTPUT package/tilewright-config.cmake @ONLY
+  CONTENT "include(\"\${CMAKE_CURRENT_LIST_DIR}/tilewright-targets.cmake\")\n")
+write_basic_package_version_file(package/tilewright-config-version.cmake
+  COMPATIBILITY SameMajorVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The Tilewright authors")
+  set(CPACK_PACKAGE_DESCRIPTION
+    "Headers, libraries, CMake package and programs for writing CPU kernels as tiles.")
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, libdlpack-dev, libeigen3-dev")
+  include(CPack)
+endif()

@@ -1,0 +1,28 @@
+# How Tilewright's own targets are built.
+
+# The flags of our own targets. None of them reaches a user's.
+function(tilewright_own_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  if(PROJECT_IS_TOP_LEVEL)
+    target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
+  elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    # A project that chose no build type still wants kernels to compile and launch quickly.
+    target_compile_options(${target} PRIVATE -O2)
+  endif()
+endfunction()
+
+# One layer: every source under the current folder, with its public headers in include/.
+function(tilewright_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(tilewright_${name} SHARED ${sources})
+  tilewright_own_target(tilewright_${name})
+  target_include_directories(tilewright_${name}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tilewright_${name} PRIVATE fmt::fmt)
+  add_custom_command(TARGET tilewright_${name} PRE_LINK VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=${name}
+            -P ${PROJECT_SOURCE_DIR}/.ci/cmake/check_layer.cmake)
+endfunction()

@@ -1,0 +1,23 @@
+if(TILEWRIGHT_INSTALL)
+  add_test(NAME moved_prefix
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consume.sh prefix ${PROJECT_BINARY_DIR})
+  set_tests_properties(moved_prefix PROPERTIES
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}")
+endif()
+
+add_test(NAME missing_dependencies
+  COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B ${CMAKE_CURRENT_BINARY_DIR}/missing
+          -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON -DLLVM_DIR=${CMAKE_CURRENT_BINARY_DIR}/old-llvm)
+file(CONFIGURE OUTPUT old-llvm/LLVMConfig.cmake CONTENT "set(LLVM_VERSION 14.0.6)\n")
+set_tests_properties(missing_dependencies PROPERTIES PASS_REGULAR_EXPRESSION
+  "LLVM 14.0.6 in .* is older than 19 .*TBB 2021.5 or newer was not found \\(libtbb-dev\\)")
+
+set(check_layer -P ${PROJECT_SOURCE_DIR}/.ci/cmake/check_layer.cmake)
+add_test(NAME examples_use_the_public_api
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=examples ${check_layer})
+file(CONFIGURE OUTPUT backwards/runtime/wrong.cpp CONTENT "#include \"dsl/graph/graph.hpp\"\n")
+add_test(NAME backward_use_is_refused
+  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_BINARY_DIR}/backwards -DLAYER=runtime
+          ${check_layer})
+set_tests_properties(backward_use_is_refused PROPERTIES
+  PASS_REGULAR_EXPRESSION "runtime/wrong.cpp reaches outside")
