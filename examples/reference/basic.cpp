@@ -40,7 +40,7 @@ Dims broadcast(const Dims& a, const Dims& b) {
   return result;
 }
 
-Dims matmul_shape(Dims a, Dims b) {
+Dims matmul_shape(const Dims& a, const Dims& b) {
   Dims result = broadcast(leading(a), leading(b));
   if (a.size() > 1) result.push_back(a[a.size() - 2]);
   if (b.size() > 1) result.push_back(b.back());

@@ -17,7 +17,7 @@ using Pair = std::array<std::int64_t, 2>;
 /// The shape that two shapes broadcast to. Where they disagree, `a` wins.
 Dims broadcast(const Dims& a, const Dims& b);
 /// The shape of a product of operands with these shapes.
-Dims matmul_shape(Dims a, Dims b);
+Dims matmul_shape(const Dims& a, const Dims& b);
 
 Array add(const Array& a, const Array& b);
 Array gelu(const Array& x, bool approximate = false);

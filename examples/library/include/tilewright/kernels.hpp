@@ -63,6 +63,14 @@ Kernel<In<float>, In<Id>, Out<float>> cross_entropy(const Options& options = {})
 
 /// (a [..., M, K], b [..., K, N]) -> [..., M, N].
 Binary matmul(const Options& options = {});
+/// The tile sizes of a matmul. The defaults are the most that `sunda` allows.
+struct MatmulSettings {
+  std::int64_t tile_m = 128;  ///< Rows.
+  std::int64_t tile_k = 128;  ///< Terms of the sum.
+  std::int64_t tile_n = 512;  ///< Columns.
+};
+/// The same, with other tile sizes.
+Binary matmul(MatmulSettings settings, const Options& options);
 /// `matmul` of bf16 operands, accumulated and stored as float.
 Kernel<In<bf16>, In<bf16>, Out<float>> matmul_bf16(const Options& options = {});
 /// `matmul` of int8 operands, exact in int32.

@@ -1,0 +1,76 @@
+# A library of a folder's sources, but for main.cpp. As one unit they parse the headers only once.
+function(tilewright_example_library target kind folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} ${kind} ${sources})
+  tilewright_own_target(${target})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# The kernel library. Its C++ only traces, so optimising it hard would gain nothing.
+tilewright_example_library(tilewright_kernels SHARED library)
+add_library(tilewright::kernels ALIAS tilewright_kernels)
+target_include_directories(tilewright_kernels
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/library/include>)
+target_link_libraries(tilewright_kernels PUBLIC tilewright::tilewright)
+target_compile_options(tilewright_kernels PRIVATE $<$<CONFIG:Release>:-Og>)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+# The `tilewright` program. Tests link its registry too.
+tilewright_example_library(tilewright_reference STATIC reference)
+target_include_directories(tilewright_reference PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tilewright_reference PUBLIC tilewright::runtime)
+target_compile_options(tilewright_reference PRIVATE -O2)
+
+tilewright_example_library(tilewright_registry OBJECT program)
+target_link_libraries(tilewright_registry PUBLIC tilewright::kernels tilewright_reference)
+target_compile_options(tilewright_registry PRIVATE -O0)
+
+add_executable(tilewright $<TARGET_OBJECTS:tilewright_registry>)
+target_link_libraries(tilewright PRIVATE tilewright::main tilewright::kernels tilewright_reference)
+
+# GPT-2: a library for tests and benchmarks, and the program.
+find_path(PCRE2_INCLUDE_DIR pcre2.h REQUIRED)
+find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
+tilewright_example_library(tilewright_gpt2 STATIC gpt2)
+target_include_directories(tilewright_gpt2 PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(tilewright_gpt2 SYSTEM PRIVATE ${PCRE2_INCLUDE_DIR})
+target_link_libraries(tilewright_gpt2
+  PUBLIC tilewright::kernels PRIVATE nlohmann_json::nlohmann_json ${PCRE2_LIBRARY})
+target_compile_options(tilewright_gpt2 PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_executable(tilewright-gpt2 gpt2/main.cpp)
+tilewright_own_target(tilewright-gpt2)
+target_link_libraries(tilewright-gpt2 PRIVATE tilewright_gpt2 CLI11::CLI11 fmt::fmt)
+target_compile_options(tilewright-gpt2 PRIVATE -O0)
+
+# The demo. It is built for this machine's CPU, and so only on request.
+find_package(Eigen3 QUIET NO_MODULE)
+if(Eigen3_FOUND)
+  add_executable(tilewright-demo EXCLUDE_FROM_ALL demo/main.cpp demo/eigen_peer.cpp)
+  tilewright_own_target(tilewright-demo)
+  target_link_libraries(tilewright-demo PRIVATE tilewright::kernels Eigen3::Eigen fmt::fmt)
+  target_compile_definitions(tilewright-demo
+    PRIVATE TILEWRIGHT_DEMO_FOLDER="${PROJECT_BINARY_DIR}/demo")
+  # GCC 12 warns of its own AVX-512 headers once Eigen inlines them.
+  set_source_files_properties(demo/eigen_peer.cpp
+    PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-DNDEBUG;-w")
+endif()
+
+# The lessons check themselves, so each is a test.
+if(BUILD_TESTING)
+  file(GLOB lessons CONFIGURE_DEPENDS lessons/*.cpp)
+  add_custom_target(lessons)
+  foreach(source IN LISTS lessons)
+    cmake_path(GET source STEM name)
+    add_executable(lesson_${name} ${source})
+    tilewright_own_target(lesson_${name})
+    target_link_libraries(lesson_${name} PRIVATE tilewright::tilewright)
+    add_dependencies(lessons lesson_${name})
+    add_test(NAME lesson_${name} COMMAND lesson_${name})
+    set_tests_properties(lesson_${name} PROPERTIES ENVIRONMENT TILEWRIGHT_CACHE=off)
+  endforeach()
+endif()

@@ -1,0 +1,76 @@
+// Softmax and its logarithm, the cross entropy.
+#include "library.hpp"
+
+namespace tilewright::kernels {
+namespace {
+
+struct Exponentials {
+  Tile<float> peak;   // The largest element of each row.
+  Tile<float> total;  // The sum of exp(x - peak).
+};
+
+// One pass over rows of any width: when the peak rises, the total so far is scaled down to match.
+Exponentials sum_exponentials(const Input& x, const Rows& rows) {
+  Tile peak = full<float>({rows.slice, 1}, lowest);
+  Tile total = zeros<float>({rows.slice, 1});
+  serial_for(chunks(x.shape(-1), row_chunk), [&](Slice columns) {
+    const Tile t = load(rows(x, columns));
+    const Tile higher = maximum(peak, max(t, 1));
+    total = total * exp(peak - higher) + sum(exp(t - higher), 1);
+    peak = higher;
+  });
+  return {peak, total};
+}
+
+void softmax_whole_rows(const Input& x, const Output& y) {
+  parallel_rows(x, [&](const Rows& rows) {
+    const Tile t = load(rows(x));
+    const Tile e = exp(t - max(t, 1));
+    store(rows(y), e / sum(e, 1));
+  });
+}
+
+void softmax_wide_rows(const Input& x, const Output& y) {
+  const auto body = [&](const Rows& rows) {
+    const Exponentials e = sum_exponentials(x, rows);
+    serial_for(chunks(x.shape(-1), row_chunk), [&](Slice columns) {
+      store(rows(y, columns), exp(load(rows(x, columns)) - e.peak) / e.total);
+    });
+  };
+  parallel_rows(x, body, wide_rows);
+}
+
+}  // namespace
+
+Unary softmax(const Options& options) {
+  const auto body = [](In<float> x, Out<float> y) {
+    expect_shape(y, "y", sizes_of(x, "x"));
+    if (x.rank() == 0 || fits(x.shape(-1))) {
+      softmax_whole_rows(x, y);
+    } else {
+      softmax_wide_rows(x, y);
+    }
+  };
+  return kernel("softmax", body, options);
+}
+
+template <class Id>
+Kernel<In<float>, In<Id>, Out<float>> cross_entropy(const Options& options) {
+  const auto body = [](In<float> logits, In<Id> labels, Out<float> loss) {
+    const Sizes leading = drop_last(sizes_of(logits, "logits", 1), 1);
+    expect_shape(labels, "labels", leading);
+    expect_shape(loss, "loss", leading);
+    parallel_rows(logits, [&](const Rows& rows) {
+      const Exponentials e = sum_exponentials(logits, rows);
+      const Tile label = from_end(load(rows(labels.expand_dims(labels.rank()))), logits.shape(-1));
+      const Tile chosen = load(rows(logits, label));
+      store(rows(loss.expand_dims(loss.rank())), e.peak - chosen + log(e.total));
+    });
+  };
+  return kernel("cross_entropy", body, options);
+}
+
+template Kernel<In<float>, In<std::int32_t>, Out<float>> cross_entropy(const Options&);
+template Kernel<In<float>, In<std::int64_t>, Out<float>> cross_entropy(const Options&);
+
+}  // namespace tilewright::kernels

@@ -1,0 +1,2 @@
+tilewright_test(library tilewright_registry)
+set_target_properties(library_test PROPERTIES UNITY_BUILD ON)
