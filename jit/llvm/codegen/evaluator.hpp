@@ -1,0 +1,44 @@
+// Works out values at given coordinates, which is what fuses them into the loop that asks.
+#pragma once
+
+#include "jit/llvm/codegen/memory.hpp"
+
+namespace tilewright::detail {
+
+/// Remembers what it has emitted, so a loop's body gets a copy that ends with it.
+class Evaluator {
+ public:
+  explicit Evaluator(Frame& frame) : frame_(frame), graph_(frame.graph) {}
+
+  /// The node's elements at `at`, which broadcasts. A scalar if the lanes do not differ.
+  Value* value(NodeId id, const Coordinates& at, Lanes lanes);
+  /// The same for an integer tile, as i64.
+  Value* index(NodeId id, const Coordinates& at, Lanes lanes);
+  /// Computes a sink that is a value, for its storage and for later sinks of its sweep.
+  Value* produce(NodeId id, const Coordinates& at, Lanes lanes);
+  void execute_store(NodeId id, const Coordinates& at, Lanes lanes);
+  /// Evaluates now the inputs of a sink that do not change along `axis`.
+  void hoist(NodeId id, const Coordinates& at, int axis);
+
+ private:
+  [[nodiscard]] Coordinates broadcast(NodeId id, Coordinates at) const;
+  Value* compute(NodeId id, const Coordinates& at, Lanes lanes);
+  Value* apply(Fn fn, DType from, DType to, std::vector<Value*> operands);
+  Value* from_bits(Value* bits, DType type);
+  Value* index_tile(const Node& node, const Coordinates& at, Lanes lanes);
+  Value* constant(const Node& node, const Coordinates& at, Lanes lanes);
+  Value* view(const Node& node, const Coordinates& at, Lanes lanes);
+  Value* reduce(const Node& node, const Coordinates& at, Lanes lanes);
+  Value* scan(NodeId id, const Coordinates& at, Lanes lanes);
+  Value* combine_atomic(const Node& node, Value* old, Value* value);
+  void store_streaming(NodeId id, const Coordinates& at, Lanes lanes, Value* value);
+
+  Frame& frame_;
+  const Graph& graph_;
+  std::map<std::pair<NodeId, Coordinates>, Value*> known_;
+};
+
+/// Whether a store goes past the caches in this call.
+Value* is_streaming(Frame& frame, NodeId store);
+
+}  // namespace tilewright::detail

@@ -1,0 +1,274 @@
+#include <cstdlib>
+#include "jit/llvm/codegen/accumulator.hpp"
+#include "jit/llvm/codegen/places.hpp"
+#include "jit/llvm/codegen/steps.hpp"
+#include "jit/llvm/elementwise.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+class MatmulEmitter {
+ public:
+  MatmulEmitter(Frame& frame, const Matmul& matmul, Value* first_row)
+      : frame_(frame),
+        b_(frame.b),
+        matmul_(matmul),
+        node_(frame.graph.nodes[matmul.node]),
+        size_(size_of(node_.type)),
+        accumulates_(matmul.sink != matmul.node),
+        first_row_(first_row),
+        a_(place_of(frame, matmul.a)),
+        c_(place_of(frame, matmul.sink)),
+        height_(frame.index(node_.dims[0].length)),
+        width_(frame.index(node_.dims[1].length)),
+        depth_(frame.index(matmul.depth.length)) {}
+
+  void run() {
+    frame_.at(matmul_.node);
+    // Rows past the last repeat it, which keeps every read inside A and the loop free of tests.
+    for (int r = 0; r < matmul_.rows; ++r) {
+      Value* row =
+          r == 0 ? first_row_ : frame_.min(frame_.add(first_row_, r), frame_.add(height_, -1));
+      a_rows_.push_back(pointer_to(frame_, a_, {{row}}));
+    }
+    switch (matmul_.form) {
+      case MatmulForm::blocked: blocked(); break;
+      case MatmulForm::axpy: axpy(); break;
+      case MatmulForm::dot: dot(); break;
+    }
+  }
+
+ private:
+  using Sums = std::vector<llvm::AllocaInst*>;
+
+  Value* zeros(int lanes) {
+    return llvm::Constant::getNullValue(with_lanes(memory_type(frame_, node_.type), lanes));
+  }
+
+  Value* widened(Value* pointer, DType type, Lanes lanes) {
+    Value* value = load_adjacent(frame_, pointer, type, lanes);
+    return type == node_.type
+               ? value
+               : emit_elementwise(b_, frame_.machine, Fn::cast, type, node_.type, {value});
+  }
+
+  Value* a_at(int r, Value* k, Lanes lanes) {
+    return widened(frame_.offset(a_rows_[r], frame_.mul(k, size_of(a_.type))), a_.type, lanes);
+  }
+
+  Value* c_at(int r, Value* column) {
+    return pointer_to(frame_, c_, {{frame_.add(first_row_, r)}, {column}});
+  }
+
+  void put(Value* pointer, Value* value, bool adds) {
+    const Lanes lanes{lanes_of(value)};
+    if (adds) {
+      Value* old = load_adjacent(frame_, pointer, node_.type, lanes);
+      value = emit_elementwise(b_, frame_.machine, Fn::add, node_.type, node_.type, {old, value});
+    }
+    store_adjacent(frame_, pointer, value, node_.type, lanes);
+  }
+
+  void when_row_lives(int r, Action action) {
+    frame_.when(r == 0 ? b_.getTrue() : b_.CreateICmpSLT(frame_.add(first_row_, r), height_),
+                action);
+  }
+
+  /// Runs `step` on [0, count) in runs of `size`, then on the rest one by one.
+  void in_runs(Value* count, int size, llvm::function_ref<void(Value*, int)> step) {
+    Value* whole = frame_.round_down(count, size);
+    frame_.loop(frame_.i64(0), whole, size, [&](Value* i) { step(i, size); });
+    if (size > 1) frame_.loop(whole, count, 1, [&](Value* i) { step(i, 1); });
+  }
+
+  void blocked() {
+    Value* steps = b_.CreateUDiv(frame_.add(depth_, matmul_.group - 1), frame_.i64(matmul_.group));
+    if (matmul_.product == Product::bf16_pairs) {
+      // B's padding is zero, but zero times whatever follows an odd row of A could be NaN.
+      frame_.when(b_.CreateTrunc(depth_, b_.getInt1Ty()), [&] {
+        for (Value* row : a_rows_)
+          b_.CreateStore(b_.getInt16(0), frame_.offset(row, frame_.mul(depth_, 2)));
+      });
+    }
+    const Place panels = frame_.resolved.at(matmul_.node).place;
+    frame_.loop(frame_.i64(0), width_, std::int64_t{matmul_.vectors} * matmul_.lanes,
+                [&](Value* column) { block(column, b_columns(panels, column), steps); });
+  }
+
+  /// Where each vector of a block starts. Panels past the last repeat it.
+  std::vector<Value*> b_columns(const Place& panels, Value* column) {
+    const int per_panel = panel_bytes / size_;
+    Value* first = b_.CreateUDiv(column, frame_.i64(per_panel));
+    Value* last = b_.CreateUDiv(frame_.add(width_, -1), frame_.i64(per_panel));
+    const bool part_of_panel = matmul_.vectors * matmul_.lanes % per_panel != 0;
+    Value* within = part_of_panel ? b_.CreateURem(column, frame_.i64(per_panel)) : frame_.i64(0);
+    std::vector<Value*> columns;
+    for (int v = 0; v < matmul_.vectors; ++v) {
+      const int lane = v * matmul_.lanes;
+      if (lane % per_panel != 0) {
+        columns.push_back(frame_.offset(columns.back(), std::int64_t{matmul_.lanes} * size_));
+        continue;
+      }
+      Value* panel = lane == 0 ? first : frame_.min(frame_.add(first, lane / per_panel), last);
+      columns.push_back(
+          frame_.offset(frame_.offset(panels.base, frame_.mul(panel, panels.steps[0])),
+                        frame_.mul(within, size_)));
+    }
+    return columns;
+  }
+
+  void block(Value* column, const std::vector<Value*>& b_columns, Value* steps) {
+    const DType word = matmul_.group == 1 ? node_.type : DType::i32;
+    const auto b_at = [&](int v, Value* k) {
+      return load_adjacent(frame_, frame_.offset(b_columns[v], frame_.mul(k, panel_bytes)), word,
+                           {matmul_.lanes});
+    };
+    const auto target = [&](int r, int v) {
+      return frame_.offset(c_at(r, column), std::int64_t{v} * matmul_.lanes * size_);
+    };
+    Sums sums;
+    for (int r = 0; r < matmul_.rows; ++r) {
+      if (accumulates_) prefetch(frame_, target(r, 0), true);
+      for (int v = 0; v < matmul_.vectors; ++v)
+        sums.push_back(frame_.variable(matmul_.flipped ? b_at(v, steps) : zeros(matmul_.lanes)));
+    }
+    static const int unroll = std::getenv("TW_KU") ? std::atoi(std::getenv("TW_KU")) : 4;
+    in_runs(
+        steps, matmul_.rows * matmul_.vectors > 12 ? unroll / 2 : unroll,
+        [&](Value* first, int count) {
+          for (int i = 0; i < count; ++i) {
+            Value* k = frame_.add(first, i);
+            std::vector<Value*> b_vectors(matmul_.vectors);
+            for (int v = 0; v < matmul_.vectors; ++v) b_vectors[v] = b_at(v, k);
+            for (int r = 0; r < matmul_.rows; ++r) {
+              Value* a = frame_.splat(
+                  load_adjacent(frame_, frame_.offset(a_rows_[r], frame_.mul(k, size_)), word, {}),
+                  matmul_.lanes);
+              for (int v = 0; v < matmul_.vectors; ++v) {
+                llvm::AllocaInst* sum = sums[(r * matmul_.vectors) + v];
+                frame_.set(sum, multiply_add(frame_, matmul_, frame_.get(sum), a, b_vectors[v]));
+              }
+            }
+          }
+        });
+    for (int r = 0; r < matmul_.rows; ++r) {
+      for (int v = 0; v < matmul_.vectors; ++v)
+        put(target(r, v), frame_.get(sums[(r * matmul_.vectors) + v]), accumulates_);
+    }
+  }
+
+  /// B is read once, several whole rows side by side, while the sums stay in the first-level cache.
+  void axpy() {
+    const Place b = place_of(frame_, matmul_.b);
+    if (!accumulates_) {
+      in_runs(width_, matmul_.lanes, [&](Value* n, int lanes) {
+        for (int r = 0; r < matmul_.rows; ++r) put(c_at(r, n), zeros(lanes), false);
+      });
+    }
+    in_runs(depth_,
+            matmul_.rows == 1   ? 8
+            : matmul_.rows == 2 ? 4
+                                : 2,
+            [&](Value* first, int count) {
+              std::vector<Value*> factors;
+              std::vector<Value*> b_rows;
+              for (int i = 0; i < count; ++i) {
+                b_rows.push_back(pointer_to(frame_, b, {{frame_.add(first, i)}}));
+                for (int r = 0; r < matmul_.rows; ++r)
+                  factors.push_back(a_at(r, frame_.add(first, i), {}));
+              }
+              in_runs(width_, matmul_.lanes, [&](Value* n, int lanes) {
+                std::vector<Value*> sums(matmul_.rows);
+                for (int r = 0; r < matmul_.rows; ++r)
+                  sums[r] = load_adjacent(frame_, c_at(r, n), node_.type, {lanes});
+                for (int i = 0; i < count; ++i) {
+                  Value* row = widened(frame_.offset(b_rows[i], frame_.mul(n, size_of(b.type))),
+                                       b.type, {lanes});
+                  for (int r = 0; r < matmul_.rows; ++r) {
+                    sums[r] =
+                        multiply_add(frame_, matmul_, sums[r],
+                                     frame_.splat(factors[(i * matmul_.rows) + r], lanes), row);
+                  }
+                }
+                for (int r = 0; r < matmul_.rows; ++r) put(c_at(r, n), sums[r], false);
+              });
+            });
+  }
+
+  void dot() {
+    const Place b = place_of(frame_, matmul_.b);
+    const int columns = static_cast<int>(
+        std::min<std::int64_t>(node_.dims[1].capacity, std::max(8 / matmul_.rows, 1)));
+    frame_.loop(frame_.i64(0), width_, columns, [&](Value* first) {
+      // Columns past the last repeat it.
+      std::vector<Value*> b_columns;
+      for (int c = 0; c < columns; ++c) {
+        Value* column = frame_.min(frame_.add(first, c), frame_.add(width_, -1));
+        b_columns.push_back(matmul_.b_transposed ? pointer_to(frame_, b, {{column}}) : b.base);
+      }
+      const std::vector<Value*> totals = dot_block(b_columns, b.type);
+      for (int r = 0; r < matmul_.rows; ++r) {
+        when_row_lives(r, [&] {
+          for (int c = 0; c < columns; ++c) {
+            Value* column = frame_.add(first, c);
+            frame_.when(c == 0 ? b_.getTrue() : b_.CreateICmpSLT(column, width_),
+                        [&] { put(c_at(r, column), totals[(r * columns) + c], accumulates_); });
+          }
+        });
+      }
+    });
+  }
+
+  std::vector<Value*> dot_block(const std::vector<Value*>& b_columns, DType b_type) {
+    const std::size_t count = b_columns.size() * matmul_.rows;
+    Sums vectors;
+    Sums scalars;
+    for (std::size_t i = 0; i < count; ++i) {
+      vectors.push_back(frame_.variable(zeros(matmul_.lanes)));
+      scalars.push_back(frame_.variable(zeros(1)));
+    }
+    in_runs(depth_, matmul_.lanes, [&](Value* k, int lanes) {
+      for (int r = 0; r < matmul_.rows; ++r) {
+        Value* a = a_at(r, k, {lanes});
+        for (std::size_t c = 0; c < b_columns.size(); ++c) {
+          Value* b =
+              widened(frame_.offset(b_columns[c], frame_.mul(k, size_of(b_type))), b_type, {lanes});
+          llvm::AllocaInst* sum = (lanes == 1 ? scalars : vectors)[(r * b_columns.size()) + c];
+          frame_.set(sum, multiply_add(frame_, matmul_, frame_.get(sum), a, b));
+        }
+      }
+    });
+    Node adding;
+    adding.type = node_.type;
+    std::vector<Value*> totals;
+    for (std::size_t i = 0; i < count; ++i) {
+      Accumulator total(frame_, adding, 1);
+      total.add(frame_.get(vectors[i]), {matmul_.lanes});
+      total.add(frame_.get(scalars[i]), {});
+      totals.push_back(total.total());
+    }
+    return totals;
+  }
+
+  Frame& frame_;
+  llvm::IRBuilder<>& b_;
+  const Matmul& matmul_;
+  const Node& node_;
+  int size_;
+  bool accumulates_;
+  Value* first_row_;
+  Place a_;
+  Place c_;
+  Value* height_;
+  Value* width_;
+  Value* depth_;
+  std::vector<Value*> a_rows_;
+};
+
+}  // namespace
+
+void emit_matmul(Frame& frame, const Matmul& matmul, Value* first_row) {
+  MatmulEmitter(frame, matmul, first_row).run();
+}
+
+}  // namespace tilewright::detail

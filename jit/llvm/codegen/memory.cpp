@@ -1,0 +1,152 @@
+#include "jit/llvm/codegen/memory.hpp"
+
+#include <numeric>
+
+#include "jit/llvm/elementwise.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// Borrowed and mapped memory may have any alignment.
+const llvm::Align unaligned(1);
+
+Value* lane_stride(Frame& frame, const Place& place, const Coordinates& at) {
+  Value* stride = frame.i64(0);
+  for (std::size_t d = 0; d < at.size(); ++d)
+    stride = frame.add(stride, frame.mul(place.steps[d], at[d].step));
+  return stride;
+}
+
+Value* lane_pointers(Frame& frame, Value* pointer, Value* stride, int lanes) {
+  return frame.offset(pointer, frame.mul(frame.ramp(frame.b.getInt64Ty(), lanes, 1), stride));
+}
+
+/// Every `step`th element, from whole vectors. The last one is moved back to end with the span.
+Value* load_every(Frame& frame, Value* pointer, DType type, int lanes, int step) {
+  Value* result = load_adjacent(frame, pointer, type, {lanes});
+  std::vector<int> source(lanes);
+  for (int lane = 0; lane < lanes; ++lane) source[lane] = lane * step < lanes ? lane * step : -1;
+  for (int piece = 1; piece < step; ++piece) {
+    const int start = std::min(piece * lanes, ((lanes - 1) * step) + 1 - lanes);
+    for (int lane = 0; lane < lanes; ++lane) {
+      const int element = (lane * step) - start;
+      if (source[lane] < 0 && element < lanes) source[lane] = lanes + element;
+    }
+    Value* next = load_adjacent(frame, frame.offset(pointer, std::int64_t{start} * size_of(type)),
+                                type, {lanes});
+    result = frame.b.CreateShuffleVector(result, next, source);
+    for (int lane = 0; lane < lanes; ++lane) source[lane] = source[lane] < 0 ? -1 : lane;
+  }
+  return result;
+}
+
+}  // namespace
+
+llvm::Type* memory_type(Frame& frame, DType type) {
+  return type == DType::boolean ? frame.b.getInt8Ty() : register_type(frame.b.getContext(), type);
+}
+
+Value* to_memory(Frame& frame, Value* value, DType type) {
+  if (type != DType::boolean) return value;
+  return frame.b.CreateZExt(value, value->getType()->getWithNewBitWidth(8));
+}
+
+Value* from_memory(Frame& frame, Value* value, DType type) {
+  return type == DType::boolean ? frame.b.CreateIsNotNull(value) : value;
+}
+
+Value* first_lanes(Frame& frame, int lanes, Value* live) {
+  Value* count = frame.b.CreateTrunc(frame.min(live, frame.i64(lanes)), frame.b.getInt32Ty());
+  return frame.b.CreateICmpSLT(frame.ramp(frame.b.getInt32Ty(), lanes, 1),
+                               frame.splat(count, lanes));
+}
+
+Value* some_lanes(Frame& frame, Value* vector, int first, int count) {
+  if (count == lanes_of(vector)) return vector;
+  if (count == 1) return frame.b.CreateExtractElement(vector, first);
+  std::vector<int> lanes(count);
+  std::iota(lanes.begin(), lanes.end(), first);
+  return frame.b.CreateShuffleVector(vector, lanes);
+}
+
+Value* pointer_to(Frame& frame, const Place& place, const Coordinates& at) {
+  Value* pointer = place.base;
+  for (std::size_t d = 0; d < at.size(); ++d)
+    pointer = frame.offset(pointer, frame.mul(at[d].first, place.steps[d]));
+  return pointer;
+}
+
+Value* load_adjacent(Frame& frame, Value* pointer, DType type, Lanes lanes) {
+  llvm::Type* loaded = with_lanes(memory_type(frame, type), lanes.count);
+  if (lanes.mask == nullptr)
+    return from_memory(frame, frame.b.CreateAlignedLoad(loaded, pointer, unaligned), type);
+  Value* zeros = llvm::Constant::getNullValue(loaded);
+  return from_memory(frame, frame.b.CreateMaskedLoad(loaded, pointer, unaligned, lanes.mask, zeros),
+                     type);
+}
+
+void store_adjacent(Frame& frame, Value* pointer, Value* value, DType type, Lanes lanes) {
+  value = to_memory(frame, frame.splat(value, lanes.count), type);
+  if (lanes.mask == nullptr) {
+    frame.b.CreateAlignedStore(value, pointer, unaligned);
+  } else {
+    frame.b.CreateMaskedStore(value, pointer, unaligned, lanes.mask);
+  }
+}
+
+Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes) {
+  Value* pointer = pointer_to(frame, place, at);
+  Value* stride = lanes.count == 1 ? frame.i64(0) : lane_stride(frame, place, at);
+  const int size = size_of(place.type);
+  const std::optional<std::int64_t> bytes = constant_of(stride);
+  if (bytes == 0) return load_adjacent(frame, pointer, place.type, {});
+  if (bytes == size) return load_adjacent(frame, pointer, place.type, lanes);
+
+  llvm::Type* type = with_lanes(memory_type(frame, place.type), lanes.count);
+  if (lanes.mask != nullptr) {
+    Value* pointers = lane_pointers(frame, pointer, stride, lanes.count);
+    Value* zeros = llvm::Constant::getNullValue(type);
+    return from_memory(frame,
+                       frame.b.CreateMaskedGather(type, pointers, unaligned, lanes.mask, zeros),
+                       place.type);
+  }
+  if (bytes == -size) {
+    Value* last = frame.offset(pointer, *bytes * (lanes.count - 1));
+    return frame.b.CreateVectorReverse(load_adjacent(frame, last, place.type, lanes));
+  }
+  if (bytes > 0 && *bytes <= std::int64_t{size} * std::min(4, lanes.count) && *bytes % size == 0) {
+    return load_every(frame, pointer, place.type, lanes.count, static_cast<int>(*bytes / size));
+  }
+  Value* result = llvm::PoisonValue::get(type);
+  for (int lane = 0; lane < lanes.count; ++lane, pointer = frame.offset(pointer, stride)) {
+    Value* element = frame.b.CreateAlignedLoad(type->getScalarType(), pointer, unaligned);
+    result = frame.b.CreateInsertElement(result, element, lane);
+  }
+  return from_memory(frame, result, place.type);
+}
+
+void store(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes, Value* value) {
+  Value* pointer = pointer_to(frame, place, at);
+  Value* stride = lane_stride(frame, place, at);
+  if (lanes.count == 1 || constant_of(stride) == size_of(place.type)) {
+    store_adjacent(frame, pointer, value, place.type, lanes);
+    return;
+  }
+  value = to_memory(frame, frame.splat(value, lanes.count), place.type);
+  if (lanes.mask != nullptr) {
+    frame.b.CreateMaskedScatter(value, lane_pointers(frame, pointer, stride, lanes.count),
+                                unaligned, lanes.mask);
+    return;
+  }
+  for (int lane = 0; lane < lanes.count; ++lane, pointer = frame.offset(pointer, stride)) {
+    frame.b.CreateAlignedStore(frame.b.CreateExtractElement(value, lane), pointer, unaligned);
+  }
+}
+
+void prefetch(Frame& frame, Value* pointer, bool for_writing) {
+  llvm::IRBuilder<>& b = frame.b;
+  b.CreateIntrinsic(llvm::Intrinsic::prefetch, {pointer->getType()},
+                    {pointer, b.getInt32(for_writing ? 1 : 0), b.getInt32(3), b.getInt32(1)});
+}
+
+}  // namespace tilewright::detail

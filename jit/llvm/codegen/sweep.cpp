@@ -1,0 +1,183 @@
+#include "dsl/graph/query.hpp"
+#include "jit/llvm/codegen/accumulator.hpp"
+#include "jit/llvm/codegen/evaluator.hpp"
+#include "jit/llvm/codegen/places.hpp"
+#include "jit/llvm/codegen/steps.hpp"
+#include "jit/lower/access.hpp"
+#include "jit/lower/reads.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+class SweepEmitter {
+ public:
+  SweepEmitter(Frame& frame, const Step& step, const Sweep& sweep, Value* row)
+      : frame_(frame),
+        graph_(frame.graph),
+        step_(step),
+        sweep_(sweep),
+        row_(row),
+        at_(sweep.dims.size(), {frame.i64(0), 0}) {
+    if (row != nullptr && sweep.dims[0].capacity > 1) at_[0].first = row;
+  }
+
+  void run() {
+    const bool locked = lock();
+    for (const NodeId id : sweep_.sinks) {
+      if (!is_by_row(id)) continue;
+      const auto address = [&] { return row_address(id); };
+      resolve(frame_, {id, row_, address}, staging_of(id));
+    }
+    // Folded axes go inside, so that their sums stay in registers.
+    nest(1, false, [&] { fold_and_store(); });
+    for (const NodeId id : sweep_.sinks) {
+      if (is_by_row(id) && graph_.nodes[id].op == Op::store && staging_of(id) != nullptr) {
+        commit(frame_, id, *staging_of(id));
+      }
+    }
+    if (locked) frame_.call("tw_rt_unlock", frame_.b.getVoidTy(), {frame_.worker()});
+  }
+
+ private:
+  [[nodiscard]] bool is_by_row(NodeId id) const {
+    return is_access(graph_.nodes[id]) && reach_of(graph_, graph_.nodes[id]) == Reach::row;
+  }
+
+  [[nodiscard]] const Storage* staging_of(NodeId id) const {
+    const auto found = step_.staging.find(id);
+    return found == step_.staging.end() ? nullptr : &found->second;
+  }
+
+  Value* row_address(NodeId id) {
+    return Evaluator(frame_).index(graph_.nodes[id].address, at_, {});
+  }
+
+  bool lock() {
+    for (const NodeId id : sweep_.sinks) {
+      if (!graph_.nodes[id].atomic) continue;
+      const IndexId key = frame_.program.lock_keys.at(id);
+      llvm::AllocaInst* address = frame_.variable(frame_.i64(0));
+      if (graph_.indices.mentions(key, AtomKind::address)) {
+        frame_.when(frame_.has_elements(sweep_.dims, 1),
+                    [&] { frame_.set(address, row_address(id)); });
+      }
+      frame_.at(id);
+      frame_.call("tw_rt_lock", frame_.b.getVoidTy(),
+                  {frame_.worker(), frame_.index(key, {{row_}, frame_.get(address)})});
+      return true;
+    }
+    return false;
+  }
+
+  /// Loops over the folded axes from `axis` on, or over the others, but for the innermost.
+  void nest(int axis, bool folded, Action inside) {
+    if (axis == std::ssize(sweep_.dims)) return inside();
+    if (axis == sweep_.axis || (((sweep_.reduced >> axis) & 1U) != 0) != folded)
+      return nest(axis + 1, folded, inside);
+    if (sweep_.dims[axis].capacity == 1) {
+      frame_.when(frame_.has_elements({sweep_.dims[axis]}),
+                  [&] { nest(axis + 1, folded, inside); });
+      return;
+    }
+    frame_.loop(frame_.index(sweep_.dims[axis].length), [&](Value* i) {
+      at_[axis].first = i;
+      nest(axis + 1, folded, inside);
+    });
+    at_[axis].first = frame_.i64(0);
+  }
+
+  void fold_and_store() {
+    for (const NodeId id : sweep_.sinks) {
+      if (folds_lanes(graph_, graph_.nodes[id]))
+        sums_.try_emplace(id, frame_, graph_.nodes[id], sweep_.lanes);
+    }
+    nest(1, true, [&] { innermost(); });
+    for (auto& [id, sum] : sums_) {
+      frame_.at(id);
+      store(frame_, storage_place(frame_, id), at_, {}, sum.total());
+    }
+  }
+
+  void innermost() {
+    if (sweep_.axis == 0 && row_ != nullptr) return body(Evaluator(frame_), at_, {});
+    const Dim& dim = sweep_.dims[sweep_.axis];
+    frame_.when(frame_.has_elements({dim}), [&] {
+      Evaluator invariants(frame_);
+      for (const NodeId id : sweep_.sinks) invariants.hoist(id, at_, sweep_.axis);
+      frame_.at(sweep_.sinks[0]);
+      run_lanes(invariants, frame_.index(dim.length), dim.capacity);
+    });
+  }
+
+  void run_lanes(const Evaluator& invariants, Value* length, std::int64_t capacity) {
+    const auto run = [&](Value* begin, Value* end, int lanes, bool masked) {
+      frame_.loop(begin, end, lanes, [&](Value* i) {
+        Coordinates at = at_;
+        at[sweep_.axis] = {i, 1};
+        if (lanes == sweep_.lanes * sweep_.unroll && !masked) fetch_ahead(at, lanes);
+        body(invariants, at,
+             {lanes, masked ? first_lanes(frame_, lanes, frame_.sub(length, i)) : nullptr});
+      });
+      return end;
+    };
+    const auto whole = [&](Value* begin, int lanes) {
+      return capacity < lanes ? begin : run(begin, frame_.round_down(length, lanes), lanes, false);
+    };
+    Value* done = whole(frame_.i64(0), sweep_.lanes * sweep_.unroll);
+    if (sweep_.lanes == 1) return;
+    const auto known = constant_of(length);
+    const bool is_even = known && *known % sweep_.lanes == 0;
+    if (sweep_.unroll > 1 && (is_even || !sweep_.masked_tail)) done = whole(done, sweep_.lanes);
+    if (!is_even) run(done, length, sweep_.masked_tail ? sweep_.lanes : 1, sweep_.masked_tail);
+  }
+
+  void fetch_ahead(const Coordinates& at, int lanes) {
+    for (const NodeId id : sweep_.prefetches) {
+      const bool writes = graph_.nodes[id].op == Op::store;
+      const Place place = access_place(frame_, id);
+      Value* pointer = pointer_to(frame_, place, at);
+      if (writes) {
+        if (constant_of(is_streaming(frame_, id)).value_or(0) != 0) continue;
+        // Fetching what is to be streamed would undo the point of streaming it.
+        pointer = frame_.b.CreateSelect(is_streaming(frame_, id), frame_.worker(), pointer);
+      } else {
+        pointer = frame_.offset(pointer, place.steps[0]);
+      }
+      for (std::int64_t bytes = 0; bytes < std::int64_t{lanes} * size_of(place.type);
+           bytes += cache_line) {
+        prefetch(frame_, frame_.offset(pointer, bytes), writes);
+      }
+    }
+  }
+
+  void body(Evaluator evaluator, const Coordinates& at, Lanes lanes) {
+    for (const NodeId id : sweep_.sinks) {
+      const Node& node = graph_.nodes[id];
+      if (node.op == Op::store) {
+        evaluator.execute_store(id, at, lanes);
+      } else if (const auto sum = sums_.find(id); sum != sums_.end()) {
+        Value* value = evaluator.value(node.operands[0], at, lanes);
+        frame_.at(id);
+        sum->second.add(value, lanes);
+      } else {
+        evaluator.produce(id, at, lanes);
+      }
+    }
+  }
+
+  Frame& frame_;
+  const Graph& graph_;
+  const Step& step_;
+  const Sweep& sweep_;
+  Value* row_;
+  Coordinates at_;
+  std::map<NodeId, Accumulator> sums_;
+};
+
+}  // namespace
+
+void emit_sweep(Frame& frame, const Step& step, const Sweep& sweep, Value* row) {
+  SweepEmitter(frame, step, sweep, row).run();
+}
+
+}  // namespace tilewright::detail

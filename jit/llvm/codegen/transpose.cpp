@@ -1,0 +1,125 @@
+#include "jit/llvm/codegen/memory.hpp"
+#include "jit/llvm/codegen/places.hpp"
+#include "jit/llvm/codegen/steps.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// Shuffles are quick only within this many bytes. Wider vectors are put together by their loads.
+constexpr int piece_bytes = 16;
+
+/// Interleaves the low or high halves of each piece of `x` and `y`.
+Value* zip(Frame& frame, Value* x, Value* y, int piece, bool high) {
+  const int lanes = lanes_of(x);
+  std::vector<int> source(lanes);
+  for (int lane = 0; lane < lanes; ++lane) {
+    source[lane] =
+        (lane / piece * piece) + (high ? piece / 2 : 0) + (lane % piece / 2) + (lane % 2 * lanes);
+  }
+  return frame.b.CreateShuffleVector(x, y, source);
+}
+
+Value* concatenate(Frame& frame, llvm::ArrayRef<Value*> pieces) {
+  if (pieces.size() == 1) return pieces[0];
+  Value* low = concatenate(frame, pieces.take_front(pieces.size() / 2));
+  Value* high = concatenate(frame, pieces.drop_front(pieces.size() / 2));
+  std::vector<int> source(2 * static_cast<std::size_t>(lanes_of(low)));
+  for (int lane = 0; lane < std::ssize(source); ++lane) source[lane] = lane;
+  return frame.b.CreateShuffleVector(low, high, source);
+}
+
+/// `lanes` rows of one piece each become a piece's worth of vectors.
+void transpose_block(Frame& frame, DType type, int lanes, Value* row, Value* column,
+                     Addressing source, Addressing target) {
+  const int piece = piece_bytes / size_of(type);
+  std::vector<Value*> vectors;
+  for (int r = 0; r < piece; ++r) {
+    std::vector<Value*> pieces;
+    for (int from = r; from < lanes; from += piece) {
+      pieces.push_back(load_adjacent(frame, source(frame.add(row, from), column), type, {piece}));
+    }
+    vectors.push_back(concatenate(frame, pieces));
+  }
+  for (int round = 1; round < piece; round *= 2) {
+    std::vector<Value*> next(piece);
+    for (int r = 0; r < piece; ++r)
+      next[r] = zip(frame, vectors[r / 2], vectors[(r / 2) + (piece / 2)], piece, r % 2 == 1);
+    vectors = next;
+  }
+  for (int c = 0; c < piece; ++c)
+    store_adjacent(frame, target(row, frame.add(column, c)), vectors[c], type, {lanes});
+}
+
+}  // namespace
+
+std::pair<Value*, Value*> transpose_blocks(Frame& frame, DType type, Value* rows, Value* columns,
+                                           Addressing source, Addressing target) {
+  if (type == DType::boolean) type = DType::u8;
+  const int piece = piece_bytes / size_of(type);
+  int lanes = std::min(frame.machine.vector_bytes / size_of(type), std::max(16, piece));
+  while (lanes > piece && lanes > constant_of(rows).value_or(lanes)) lanes /= 2;
+  Value* whole_rows = frame.round_down(rows, lanes);
+  Value* whole_columns = frame.round_down(columns, piece);
+  frame.loop(frame.i64(0), whole_rows, lanes, [&](Value* row) {
+    frame.loop(frame.i64(0), whole_columns, piece, [&](Value* column) {
+      transpose_block(frame, type, lanes, row, column, source, target);
+    });
+  });
+  return {whole_rows, whole_columns};
+}
+
+void for_each_outside(Frame& frame, std::pair<Value*, Value*> done, Value* rows, Value* columns,
+                      llvm::function_ref<void(Value* row, Value* column)> visit) {
+  Value* first_row =
+      frame.b.CreateSelect(frame.b.CreateICmpEQ(done.second, columns), done.first, frame.i64(0));
+  frame.loop(first_row, rows, 1, [&](Value* row) {
+    Value* first =
+        frame.b.CreateSelect(frame.b.CreateICmpSLT(row, done.first), done.second, frame.i64(0));
+    frame.loop(first, columns, 1, [&](Value* column) { visit(row, column); });
+  });
+}
+
+void for_each_offset(Frame& frame, const Dims& dims, std::size_t first, std::size_t last,
+                     const Place& source, const Place& target,
+                     llvm::function_ref<void(Value* source, Value* target)> visit) {
+  if (first >= last) return visit(source.base, target.base);
+  frame.loop(frame.index(dims[first].length), [&](Value* i) {
+    const auto advanced = [&](Place place) {
+      place.base = frame.offset(place.base, frame.mul(i, place.steps[first]));
+      return place;
+    };
+    for_each_offset(frame, dims, first + 1, last, advanced(source), advanced(target), visit);
+  });
+}
+
+void emit_transposition(Frame& frame, const Transposition& transposition) {
+  const Dims& dims = frame.graph.nodes[transposition.sink].dims;
+  const Place source = place_of(frame, transposition.source);
+  const Place target = place_of(frame, transposition.sink);
+  frame.at(transposition.sink);
+  Value* rows = frame.index(dims.back().length);
+  Value* columns = frame.index(dims.front().length);
+  for_each_offset(frame, dims, 1, dims.size() - 1, source, target, [&](Value* from, Value* to) {
+    const auto element = [&](Value* base, const Place& place, Value* outer, Value* inner) {
+      return frame.offset(frame.offset(base, frame.mul(outer, place.steps.front())),
+                          frame.mul(inner, place.steps.back()));
+    };
+    const auto source_at = [&](Value* row, Value* column) {
+      return element(from, source, row, column);
+    };
+    const auto target_at = [&](Value* row, Value* column) {
+      return element(to, target, column, row);
+    };
+    std::pair<Value*, Value*> done = {frame.i64(0), frame.i64(0)};
+    if (std::min(dims.front().capacity, dims.back().capacity) * size_of(source.type) >=
+        piece_bytes) {
+      done = transpose_blocks(frame, source.type, rows, columns, source_at, target_at);
+    }
+    for_each_outside(frame, done, rows, columns, [&](Value* row, Value* column) {
+      Value* value = load_adjacent(frame, source_at(row, column), source.type, {});
+      store_adjacent(frame, target_at(row, column), value, source.type, {});
+    });
+  });
+}
+
+}  // namespace tilewright::detail

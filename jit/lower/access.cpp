@@ -1,0 +1,155 @@
+#include "jit/lower/access.hpp"
+
+#include <algorithm>
+
+#include "dsl/graph/query.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// Whether `id` is a uniform part plus constant multiples of the axes and the address.
+bool is_linear(const Graph& graph, IndexId id) {
+  return std::ranges::all_of(graph.indices.leaves(id), [&](Atom leaf) {
+    const bool varies = leaf.kind == AtomKind::axis || leaf.kind == AtomKind::address;
+    // Checking a box by its corners needs a span that cannot wrap round.
+    constexpr std::int64_t largest = std::int64_t{1} << 24;
+    const std::int64_t scale = varies ? graph.indices.coefficient(id, leaf).value_or(largest) : 0;
+    return -largest < scale && scale < largest;
+  });
+}
+
+bool is_box(const Graph& graph, const Node& node) {
+  const MemrefTileND& access = graph.accesses[node.access];
+  const auto checkable = [&](const Bound& bound) {
+    return bound.proven || is_linear(graph, bound.index);
+  };
+  return std::ranges::all_of(access.bounds, checkable) && is_strided(graph, node);
+}
+
+/// Whether some index follows `axis` alone, so that its coordinates never share an element.
+bool separates(const Graph& graph, const Node& node, IndexId index, int axis) {
+  const Atom own{AtomKind::axis, axis};
+  if (graph.indices.coefficient(index, own).value_or(0) == 0) return false;
+  return std::ranges::none_of(graph.indices.leaves(index), [&](Atom leaf) {
+    return leaf.kind == AtomKind::address ||
+           (leaf.kind == AtomKind::axis && leaf != own && node.dims[leaf.a].capacity > 1);
+  });
+}
+
+bool meet_along(const Graph& graph, const Node& a, const Node& b, int axis) {
+  if (a.dims[axis].capacity <= 1 && b.dims[axis].capacity <= 1) return true;
+  const std::vector<IndexId>& first = graph.accesses[a.access].indices;
+  const std::vector<IndexId>& second = graph.accesses[b.access].indices;
+  for (std::size_t d = 0; d < first.size(); ++d) {
+    if (first[d] == second[d] && separates(graph, a, first[d], axis) &&
+        separates(graph, b, first[d], axis)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Reach reach_of(const Graph& graph, const Node& node) {
+  const bool skips = graph.accesses[node.access].skip_out_of_range;
+  if (node.mask != none || skips || !is_box(graph, node)) return Reach::guarded;
+  if (node.address == none && !node.atomic) return Reach::tile;
+  const bool whole_rows = node.address == none || inner_axis(graph.nodes[node.address].dims) == 0;
+  // Staging a row of several axes would lose updates where an atomic's elements overlap.
+  const bool may_overlap = node.atomic && node.dims.size() > 2;
+  return whole_rows && inner_axis(node.dims) > 0 && !may_overlap ? Reach::row : Reach::guarded;
+}
+
+bool is_strided(const Graph& graph, const Node& node) {
+  const MemrefTileND& access = graph.accesses[node.access];
+  if (in_hbm(graph, node)) return is_uniform(graph, access.pattern.offset);
+  return std::ranges::all_of(access.indices, [&](IndexId id) { return is_linear(graph, id); });
+}
+
+bool may_fault(const Graph& graph, const Node& node) {
+  return node.access != none && !std::ranges::all_of(graph.accesses[node.access].bounds,
+                                                     [](const Bound& b) { return b.proven; });
+}
+
+bool is_uniform(const Graph& graph, IndexId id) {
+  return !graph.indices.mentions(id, AtomKind::axis) &&
+         !graph.indices.mentions(id, AtomKind::address);
+}
+
+int inner_axis(const Dims& dims) {
+  int axis = static_cast<int>(dims.size()) - 1;
+  while (axis > 0 && dims[axis].capacity <= 1) --axis;
+  return axis;
+}
+
+std::int64_t element_count(const Dims& dims) {
+  std::int64_t count = 1;
+  for (const Dim& dim : dims) count *= dim.capacity;
+  return count;
+}
+
+std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis) {
+  const MemrefTileND& access = graph.accesses[node.access];
+  if (in_hbm(graph, node)) return graph.indices.as_constant(access.pattern.steps[axis]);
+  // On chip only the inner axis has a known layout: the others are padded later.
+  const int inner = inner_axis(graph.buffers[access.buffer].dims);
+  std::optional<std::int64_t> step;
+  for (int d = 0; d < std::ssize(access.indices); ++d) {
+    const auto scale = graph.indices.coefficient(access.indices[d], {AtomKind::axis, axis});
+    if (d == inner) {
+      step = scale;
+    } else if (scale != 0) {
+      return std::nullopt;
+    }
+  }
+  return step;
+}
+
+bool is_dense_load(const Graph& graph, const Node& node) {
+  if (node.op != Op::load || reach_of(graph, node) != Reach::tile) return false;
+  return element_count(node.dims) <= 1 || fixed_step(graph, node, inner_axis(node.dims)) == 1;
+}
+
+bool covers_buffer(const Graph& graph, const Node& node) {
+  const MemrefTileND& access = graph.accesses[node.access];
+  const Buffer& buffer = graph.buffers[access.buffer];
+  if (buffer.space == Space::hbm || buffer.is_volatile || !buffer.blocks.empty() ||
+      reach_of(graph, node) != Reach::tile || node.dims != buffer.dims) {
+    return false;
+  }
+  for (int d = 0; d < std::ssize(access.indices); ++d) {
+    const Affine& index = graph.indices[access.indices[d]];
+    const bool own_axis = index.terms.size() == 1 && index.terms[0].scale == 1 &&
+                          graph.indices.atom(index.terms[0].atom) == Atom{AtomKind::axis, d};
+    const bool unit = index.terms.empty() && node.dims[d].capacity == 1;
+    if (index.constant != 0 || !(own_axis || unit)) return false;
+  }
+  return true;
+}
+
+bool are_disjoint(const Graph& graph, const Node& a, const Node& b) {
+  const std::vector<IndexId>& first = graph.accesses[a.access].indices;
+  const std::vector<IndexId>& second = graph.accesses[b.access].indices;
+  for (std::size_t d = 0; d < first.size(); ++d) {
+    if (first[d] == second[d]) continue;
+    const Interval x = range_of(graph, first[d], a.dims);
+    const Interval y = range_of(graph, second[d], b.dims);
+    if (x.high < y.low || y.high < x.low) return true;
+  }
+  return false;
+}
+
+bool meet_elementwise(const Graph& graph, const Node& a, const Node& b) {
+  if (a.dims.size() != b.dims.size()) return false;
+  for (int axis = 0; axis < std::ssize(a.dims); ++axis) {
+    if (!meet_along(graph, a, b, axis)) return false;
+  }
+  return true;
+}
+
+bool meet_rowwise(const Graph& graph, const Node& a, const Node& b) {
+  return meet_along(graph, a, b, 0);
+}
+
+}  // namespace tilewright::detail

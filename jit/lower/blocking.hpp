@@ -1,0 +1,21 @@
+// The sizes that matmul is cut to, which tiling, planning and storage must agree on.
+#pragma once
+
+#include <cstdint>
+
+#include "jit/machine/machine.hpp"
+
+namespace tilewright::detail {
+
+/// Rows of the register block: with the vectors below, accumulators fill three quarters of the
+/// registers and leave the rest for operands.
+constexpr int block_rows = 6;
+constexpr int block_vectors(const Machine& machine) { return machine.vector_registers / 8; }
+
+/// With no more rows than this, B is used too little to repay packing it.
+constexpr int few_rows = 4;
+
+/// What a worker may keep of packed operands.
+constexpr std::int64_t packing_budget = std::int64_t{16} << 20;
+
+}  // namespace tilewright::detail

@@ -1,0 +1,162 @@
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <utility>
+
+#include "jit/lower/access.hpp"
+#include "jit/lower/edit.hpp"
+#include "jit/lower/passes.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// Below this many rows, a transposed tile would leave most lanes empty.
+constexpr std::int64_t fewest_transposed = 4;
+
+Dims swapped(Dims dims) {
+  std::swap(dims.front(), dims.back());
+  return dims;
+}
+
+class Canonicaliser {
+ public:
+  explicit Canonicaliser(Graph& graph) : graph_(graph), editor_(graph) {}
+
+  void run() {
+    editor_.run([&](NodeId id) {
+      const Node node = graph_.nodes[id];
+      if (node.op == Op::transpose) simplify_transpose(id);
+      if (is_access(node) && runs_across_memory(node)) turn_access(id, node);
+      if (node.op == Op::scan) turn_scan(node);
+      if (node.op == Op::map && node.fn == Fn::div) multiply_by_reciprocal(node);
+      if (node.op == Op::map && node.fn == Fn::add) drop_zero_addend(node);
+      if (node.op == Op::top_k) widen_operand(id);
+    });
+  }
+
+ private:
+  /// `value` with its first and last axes exchanged.
+  NodeId transposed(NodeId value) {
+    Node node = graph_.nodes[value];
+    if (node.op == Op::transpose) return node.operands[0];
+    if (node.op != Op::literal) {
+      const Node source = std::exchange(node, {});
+      node.op = Op::transpose;
+      node.type = source.type;
+      node.dims = source.dims;
+      node.operands = {value};
+    }
+    node.dims = swapped(node.dims);
+    return editor_.add(std::move(node));
+  }
+
+  void simplify_transpose(NodeId id) {
+    const NodeId operand = graph_.nodes[id].operands[0];
+    const Op op = graph_.nodes[operand].op;
+    if (op == Op::transpose || op == Op::literal) editor_.replace(transposed(operand));
+  }
+
+  /// Whether neighbours in memory are in different rows, as in a transposed argument.
+  [[nodiscard]] bool runs_across_memory(const Node& node) const {
+    if (!in_hbm(graph_, node) || is_volatile(graph_, node) || node.dims.size() != 2 ||
+        reach_of(graph_, node) != Reach::tile || fixed_step(graph_, node, 0) != 1) {
+      return false;
+    }
+    if (node.op == Op::store && (graph_.nodes[node.operands[0]].dims != node.dims ||
+                                 !meet_elementwise(graph_, node, node))) {
+      return false;
+    }
+    const auto along = fixed_step(graph_, node, 1);
+    return (!along || std::abs(*along) > 1) && node.dims[0].capacity >= fewest_transposed &&
+           node.dims[1].capacity > 1;
+  }
+
+  void turn_access(NodeId id, Node node) {
+    MemrefTileND access = graph_.accesses[node.access];
+    const auto turn = [&](IndexId& index) {
+      index = graph_.indices.substitute(index, [&](Atom leaf) -> std::optional<IndexId> {
+        if (leaf.kind != AtomKind::axis) return {};
+        return graph_.indices.leaf(AtomKind::axis, 1 - leaf.a);
+      });
+    };
+    std::ranges::for_each(access.indices, turn);
+    for (Bound& bound : access.bounds) turn(bound.index);
+    std::swap(access.pattern.steps[0], access.pattern.steps[1]);
+    node.dims = access.dims = swapped(node.dims);
+    node.access = static_cast<AccessId>(graph_.accesses.size());
+    graph_.accesses.push_back(std::move(access));
+    if (node.op == Op::store) node.operands[0] = transposed(node.operands[0]);
+    // The access keeps its id, which faults report.
+    graph_.nodes[id] = node;
+    if (node.op == Op::load) {
+      editor_.move_past();
+      editor_.replace(transposed(id));
+    }
+  }
+
+  /// A scan along the lanes is serial; across partitions, each lane has a scan of its own.
+  void turn_scan(Node node) {
+    const std::size_t last = node.dims.size() - 1;
+    if (node.axes != 1U << last || node.dims[0].capacity < fewest_transposed) return;
+    for (NodeId& operand : node.operands) operand = transposed(operand);
+    node.dims = swapped(node.dims);
+    node.axes = 1;
+    editor_.replace(transposed(editor_.add(std::move(node))));
+  }
+
+  /// x / d becomes (x * s) * (1 / (d * s)), where the power of two s keeps the reciprocal of a huge
+  /// or subnormal d in range. x * s then leaves the range only if the quotient does.
+  void multiply_by_reciprocal(const Node& node) {
+    const NodeId divisor = node.operands[1];
+    const Dims dims = graph_.nodes[divisor].dims;
+    const int axis = inner_axis(node.dims);
+    if (node.type != DType::f32 || graph_.nodes[divisor].op <= Op::index || axis == 0 ||
+        dims[axis].capacity > 1 || node.dims[axis].capacity < 32) {
+      return;
+    }
+    const auto number = [&](float value) {
+      return editor_.add_literal(DType::f32, dims.size(), std::bit_cast<std::uint32_t>(value));
+    };
+    const auto row = [&](Fn fn, std::vector<NodeId> operands) {
+      return editor_.add_map(fn, fn == Fn::less ? DType::boolean : DType::f32, dims,
+                             std::move(operands));
+    };
+    const NodeId size = row(Fn::abs, {divisor});
+    const NodeId one = number(1);
+    NodeId scale =
+        row(Fn::select, {row(Fn::less, {size, number(0x1p-100F)}), number(0x1p32F), one});
+    scale = row(Fn::select, {row(Fn::less, {number(0x1p100F), size}), number(0x1p-32F), scale});
+    const NodeId reciprocal = row(Fn::div, {one, row(Fn::mul, {divisor, scale})});
+    const NodeId scaled = editor_.add_map(Fn::mul, node.type, node.dims, {node.operands[0], scale});
+    editor_.replace(editor_.add_map(Fn::mul, node.type, node.dims, {scaled, reciprocal}));
+  }
+
+  /// A matmul's sum starts from zero already.
+  void drop_zero_addend(const Node& node) {
+    for (const int side : {0, 1}) {
+      const Node& zero = graph_.nodes[node.operands[side]];
+      const Node& product = graph_.nodes[node.operands[1 - side]];
+      if (zero.op == Op::literal && zero.bits == 0 && product.op == Op::matmul &&
+          product.dims == node.dims) {
+        editor_.replace(node.operands[1 - side]);
+      }
+    }
+  }
+
+  void widen_operand(NodeId id) {
+    const NodeId operand = graph_.nodes[id].operands[0];
+    const Node source = graph_.nodes[operand];
+    if (!is_narrow_float(source.type) && source.type != DType::boolean) return;
+    const NodeId wide = editor_.add_map(Fn::cast, DType::f32, source.dims, {operand});
+    graph_.nodes[id].operands[0] = wide;
+  }
+
+  Graph& graph_;
+  Editor editor_;
+};
+
+}  // namespace
+
+void canonicalise(Graph& graph) { Canonicaliser(graph).run(); }
+
+}  // namespace tilewright::detail

@@ -1,0 +1,223 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "dsl/graph/query.hpp"
+#include "jit/lower/access.hpp"
+#include "jit/lower/blocking.hpp"
+#include "jit/lower/edit.hpp"
+#include "jit/lower/passes.hpp"
+#include "jit/lower/slices.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+std::int64_t knob(const char* name, std::int64_t fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atoll(v) : fallback;
+}
+
+/// Stands for a count that is only known at run time.
+constexpr std::int64_t unknown = std::int64_t{1} << 40;
+/// A band's rows of A should stay in the first-level cache while panels stream past them.
+const std::int64_t depth_bytes = knob("TW_KC", 4096);
+/// Enough rows that packing B is a small part of the work.
+constexpr std::int64_t most_rows = 2052;
+/// Growing a tile stops here, so that a kernel's scratch stays small whatever else it holds.
+constexpr std::int64_t most_elements = std::int64_t{1} << 23;
+/// Tasks for each worker, so that a slow one can be helped.
+constexpr std::int64_t tasks_per_worker = 4;
+
+/// The size of the fewest equal pieces of `count`, each about `most` or less.
+std::int64_t even_piece(std::int64_t count, std::int64_t most, std::int64_t multiple) {
+  return round_up(ceil_div(count, ceil_div(count, most)), multiple);
+}
+
+class Retiler {
+ public:
+  explicit Retiler(Program& program)
+      : program_(program),
+        graph_(program.graph),
+        machine_(program.options.machine),
+        users_(users_of(graph_)) {}
+
+  void run() {
+    for (const NodeId id : nodes_in(graph_)) {
+      if (graph_.nodes[id].op != Op::matmul) continue;
+      for (const LoopId loop : loops_around(graph_, graph_.nodes[id].block)) {
+        matmuls_in_[loop].push_back(id);
+      }
+    }
+    for (const NodeId id : nodes_in(graph_)) {
+      if (graph_.nodes[id].op == Op::matmul) tile_matmul(id);
+    }
+    if (program_.options.threads > 1) share_out(0);
+  }
+
+ private:
+  std::int64_t count_of(LoopId id) {
+    const Loop loop = graph_.loops[id];
+    const Interval span = range_of(graph_, graph_.indices.sub(loop.end, loop.begin));
+    return std::clamp<std::int64_t>(span.high, 1, unknown);
+  }
+
+  std::int64_t trips_of(LoopId id) { return ceil_div(count_of(id), graph_.loops[id].step); }
+
+  [[nodiscard]] std::int64_t most_live(const Dim& dim) const {
+    return std::clamp<std::int64_t>(range_of(graph_, dim.length).high, 1,
+                                    std::max<std::int64_t>(dim.capacity, 1));
+  }
+
+  /// The resizable loop whose slice is `axis` of a matmul's operand, or `none`. A loop that also
+  /// holds a different product is left alone, since no one size suits both.
+  LoopId loop_along(NodeId matmul, int operand, int axis) {
+    const auto follows = [&](LoopId loop, NodeId product) {
+      const Dims& dims = graph_.nodes[graph_.nodes[product].operands[operand]].dims;
+      return slice_axis(graph_, loop, dims) == axis;
+    };
+    for (const LoopId loop : loops_around(graph_, graph_.nodes[matmul].block)) {
+      if (!follows(loop, matmul)) continue;
+      const std::vector<NodeId>& all = matmuls_in_[loop];
+      const auto alike = [&](NodeId other) {
+        return follows(loop, other) && graph_.nodes[other].dims == graph_.nodes[matmul].dims;
+      };
+      if (all.front() != matmul || !std::ranges::all_of(all, alike)) return none;
+      if (is_resizable(graph_, users_, loop)) return loop;
+      program_.notes.emplace(graph_.loops[loop].node,
+                             "tile size kept as written: the body depends on it");
+    }
+    return none;
+  }
+
+  void set_size(LoopId loop, std::int64_t size) {
+    if (loop == none) return;
+    const std::int64_t old = graph_.loops[loop].step;
+    for (const NodeId id : nodes_in(graph_, graph_.nodes[graph_.loops[loop].node].body)) {
+      const Dims& dims = graph_.nodes[id].dims;
+      if (slice_axis(graph_, loop, dims) == none) continue;
+      const std::int64_t others = std::max<std::int64_t>(element_count(dims) / old, 1);
+      size = std::min(size, std::max(old, most_elements / others));
+    }
+    // A capacity of 1 would turn the slice's axis into one that broadcasts.
+    resize(graph_, loop, std::max<std::int64_t>(size, 2));
+  }
+
+  /// B's block fills half of the second-level cache and all the rows pass over it.
+  void tile_matmul(NodeId id) {
+    const LoopId m = loop_along(id, 0, 0);
+    const LoopId n = loop_along(id, 1, 1);
+    const LoopId k = loop_along(id, 0, 1);
+    const auto dim = [&](int operand, int axis) {
+      return graph_.nodes[graph_.nodes[id].operands[operand]].dims[axis];
+    };
+    const DType type = graph_.nodes[graph_.nodes[id].operands[1]].type;
+    const std::int64_t bytes = packed_bytes(type);
+    const std::int64_t rows = m == none ? most_live(dim(0, 0)) : count_of(m);
+    const bool streams = rows <= few_rows;
+    const std::int64_t width =
+        std::max(block_vectors(machine_) * machine_.vector_bytes, panel_bytes) /
+        size_of(graph_.nodes[id].type);
+
+    if (k != none) set_size(k, even_piece(count_of(k), (streams ? 4 : 1) * depth_bytes / bytes, 4));
+    if (n != none) {
+      const std::int64_t depth = most_live(dim(0, 1));
+      const std::int64_t fitting =
+          machine_.l2_bytes * knob("TW_L2", 50) / 100 / (depth * bytes) / width * width;
+      // Streamed rows should be as long as sharing them among the workers allows.
+      const std::int64_t shared =
+          std::min<std::int64_t>(ceil_div(count_of(n), program_.options.threads), 4096);
+      const std::int64_t most = streams ? shared : std::clamp<std::int64_t>(fitting, width, 512);
+      set_size(n, even_piece(count_of(n), most, width));
+      if (streams) settled_.push_back(n);
+    }
+    // Rows stay as written unless B is one block, or else each row would drag its partial results
+    // through the caches for nothing.
+    if (m != none && !streams && (n != none || k != none)) {
+      const bool few_tasks =
+          rows == unknown && (n == none || trips_of(n) < program_.options.threads * 2);
+      set_size(m, even_piece(rows, few_tasks ? 16 * block_rows : most_rows, block_rows));
+    }
+  }
+
+  [[nodiscard]] std::int64_t packed_bytes(DType type) const {
+    if (type == DType::bf16 && machine_.dot_bf16) return 2;
+    if (is_integer(type) && size_of(type) == 1) return machine_.dot_int8 ? 1 : 2;
+    return std::max(size_of(type), 4);
+  }
+
+  /// Shrinks tiles in grids that have too few points for the workers.
+  void share_out(BlockId block) {
+    for (const NodeId id : graph_.blocks[block].nodes) {
+      const Node& node = graph_.nodes[id];
+      if (node.body == none) continue;
+      if (node.op == Op::loop && graph_.loops[node.bits].parallel) {
+        split(nest_from(static_cast<LoopId>(node.bits)));
+      } else {
+        share_out(node.body);
+      }
+    }
+  }
+
+  /// The parallel loops under `outer` that have only loads between them.
+  [[nodiscard]] std::vector<LoopId> nest_from(LoopId outer) const {
+    std::vector<LoopId> nest = {outer};
+    for (;;) {
+      std::vector<NodeId> body =
+          graph_.blocks[graph_.nodes[graph_.loops[nest.back()].node].body].nodes;
+      std::erase_if(body, [&](NodeId id) { return graph_.nodes[id].op <= Op::load; });
+      if (body.size() != 1 || graph_.nodes[body[0]].op != Op::loop) return nest;
+      const auto inner = static_cast<LoopId>(graph_.nodes[body[0]].bits);
+      if (!graph_.loops[inner].parallel) return nest;
+      nest.push_back(inner);
+    }
+  }
+
+  /// What a loop's tile size should be a multiple of, and whether cutting it repeats a packing.
+  [[nodiscard]] std::pair<std::int64_t, bool> grain_of(LoopId loop) {
+    for (const NodeId id : matmuls_in_[loop]) {
+      const int axis = slice_axis(graph_, loop, graph_.nodes[id].dims);
+      if (axis == 0) return {2 * block_rows, true};
+      if (axis == 1)
+        return {std::max(block_vectors(machine_) * machine_.vector_bytes, panel_bytes) / 2, false};
+    }
+    const auto is_inner = [&](NodeId id) {
+      return slice_axis(graph_, loop, graph_.nodes[id].dims) > 0;
+    };
+    const BlockId body = graph_.nodes[graph_.loops[loop].node].body;
+    return {std::ranges::any_of(nodes_in(graph_, body), is_inner) ? cache_line : 4, false};
+  }
+
+  void split(std::vector<LoopId> nest) {
+    const std::int64_t threads = program_.options.threads;
+    std::ranges::stable_partition(nest, [&](LoopId loop) { return !grain_of(loop).second; });
+    for (const LoopId loop : nest) {
+      std::int64_t others = 1;
+      for (const LoopId other : nest) {
+        if (other != loop)
+          others = std::min(unknown, others * std::min<std::int64_t>(trips_of(other), 1 << 20));
+      }
+      const std::int64_t count = count_of(loop);
+      const std::int64_t wanted = ceil_div(threads * tasks_per_worker, others);
+      const bool is_settled = std::ranges::find(settled_, loop) != settled_.end();
+      if (is_settled) return;
+      if (trips_of(loop) >= wanted || !is_resizable(graph_, users_, loop)) continue;
+      const std::int64_t size = round_up(ceil_div(count, wanted), grain_of(loop).first);
+      if (size < graph_.loops[loop].step) resize(graph_, loop, size);
+    }
+  }
+
+  Program& program_;
+  Graph& graph_;
+  const Machine& machine_;
+  std::vector<std::vector<NodeId>> users_;
+  std::map<LoopId, std::vector<NodeId>> matmuls_in_;
+  std::vector<LoopId> settled_;  ///< Loops already cut for the workers.
+};
+
+}  // namespace
+
+void retile(Program& program) { Retiler(program).run(); }
+
+}  // namespace tilewright::detail

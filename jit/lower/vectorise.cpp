@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include "dsl/graph/query.hpp"
+#include "jit/lower/access.hpp"
+#include "jit/lower/passes.hpp"
+#include "jit/lower/reads.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// What the nodes of a sweep ask of its loop.
+struct Demands {
+  int widest = 1;     ///< Bytes of the widest element.
+  int narrowest = 8;  ///< Bytes of the narrowest one in memory.
+  int cost = 0;
+  bool adjacent = true;  ///< Every lane's element follows the last one's, or is the same.
+  bool guarded = false;
+  bool combines_bools = false;
+};
+
+class Vectoriser {
+ public:
+  explicit Vectoriser(Program& program)
+      : program_(program), graph_(program.graph), machine_(program.options.machine) {}
+
+  void run(std::vector<Step>& steps) {
+    for (Step& step : steps) {
+      run(step.body);
+      auto* band = std::get_if<Band>(&step.what);
+      if (band == nullptr) continue;
+      band->across = band->rows.capacity > 1 && std::ranges::all_of(band->items, [&](auto& item) {
+                       return is_column(std::get_if<Sweep>(&item));
+                     });
+      for (auto& item : band->items) {
+        if (auto* sweep = std::get_if<Sweep>(&item)) shape_loop(*sweep, band->across);
+      }
+      if (!band->across && band->height == 1) place_prefetches(*band, step);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_column(const Sweep* sweep) const {
+    return sweep != nullptr && inner_axis(sweep->dims) == 0 &&
+           std::ranges::none_of(sweep->sinks, [&](NodeId id) { return graph_.nodes[id].atomic; });
+  }
+
+  [[nodiscard]] Demands demands_of(const Sweep& sweep) const {
+    Demands demands;
+    const auto in_memory = [&](const Node& node) {
+      demands.widest = std::max(demands.widest, size_of(node.type));
+      if (static_cast<std::size_t>(sweep.axis) >= node.dims.size() ||
+          node.dims[sweep.axis].capacity > 1) {
+        demands.narrowest = std::min(demands.narrowest, size_of(node.type));
+      }
+    };
+    for (const NodeId sink : sweep.sinks) {
+      std::vector<NodeId> nodes = inlined_in(program_, sink);
+      nodes.push_back(sink);
+      in_memory(graph_.nodes[sink]);
+      for (const Read& read : reads_of(program_, sink)) in_memory(graph_.nodes[read.source]);
+      for (const NodeId id : nodes) add_demands(graph_.nodes[id], sweep.axis, demands);
+    }
+    return demands;
+  }
+
+  void add_demands(const Node& node, int axis, Demands& demands) const {
+    demands.widest = std::max(demands.widest, size_of(node.type));
+    const bool varies = axis >= std::ssize(node.dims) || node.dims[axis].capacity > 1;
+    demands.cost += varies || node.op == Op::reduce ? cost_of(graph_, node) : 0;
+    if (node.op == Op::map && node.type == DType::boolean && node.fn < Fn::equal) {
+      demands.combines_bools = true;
+    }
+    if (is_access(node) && reach_of(graph_, node) == Reach::guarded) {
+      demands.guarded = true;
+    } else if (is_access(node) && varies && axis < std::ssize(node.dims)) {
+      demands.adjacent = demands.adjacent && fixed_step(graph_, node, axis).value_or(2) / 2 == 0;
+    } else if (node.op == Op::reduce && !folds_lanes(graph_, node)) {
+      demands.adjacent =
+          demands.adjacent && inner_axis(graph_.nodes[node.operands[0]].dims) == axis;
+    }
+  }
+
+  [[nodiscard]] std::string why_scalar(const Sweep& sweep, bool across) const {
+    for (const NodeId id : sweep.sinks) {
+      const Node& node = graph_.nodes[id];
+      if (node.op == Op::scan && node.axes == 1U << sweep.axis) {
+        return "each step of the scan needs the last, and there are too few partitions to share "
+               "lanes";
+      }
+      if (node.atomic && reach_of(graph_, node) == Reach::guarded &&
+          (node.address != none && graph_.nodes[node.address].dims[sweep.axis].capacity > 1)) {
+        return "lanes of an atomic may have the same address";
+      }
+      if (node.op == Op::reduce && node.ordered && sweep.axis == 0 && !across) {
+        return "an ordered reduction takes one element at a time";
+      }
+    }
+    return {};
+  }
+
+  void shape_loop(Sweep& sweep, bool across) {
+    sweep.axis = inner_axis(sweep.dims);
+    sweep.why_scalar = why_scalar(sweep, across);
+    const std::int64_t capacity = sweep.dims[sweep.axis].capacity;
+    if (!sweep.why_scalar.empty() || capacity == 1 || (sweep.axis == 0 && !across)) return;
+
+    const Demands demands = demands_of(sweep);
+    sweep.lanes = machine_.vector_bytes / demands.widest;
+    if (demands.guarded) sweep.lanes = std::min(sweep.lanes, 16);
+    while (sweep.lanes > 2 && sweep.lanes / 2 >= capacity) sweep.lanes /= 2;
+    const bool has_masks = demands.narrowest >= 4 ? machine_.masked_words : machine_.masked_bytes;
+    sweep.masked_tail = has_masks && demands.adjacent;
+
+    // Several registers at once hide latency, until the body's own values fill the registers.
+    // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
+    sweep.unroll = demands.cost > 40 ? 1 : demands.cost > 24 ? 2 : 4;
+    if (const char* v = std::getenv("TW_U"); v && demands.cost > 12) sweep.unroll = std::atoi(v);
+    if (demands.guarded || !demands.adjacent || (demands.combines_bools && !machine_.masked_bytes))
+      sweep.unroll = 1;
+    const auto leaves_much = [&](std::int64_t width) { return capacity % width * 8 > capacity; };
+    while (sweep.unroll > 1 && leaves_much(std::int64_t{sweep.lanes} * sweep.unroll))
+      sweep.unroll /= 2;
+
+    if (!demands.adjacent && !demands.guarded) {
+      program_.notes.emplace(
+          sweep.sinks[0],
+          "lanes are moved one by one or shuffled: their elements are not adjacent in memory");
+    }
+  }
+
+  /// While a row is worked on in the cache, the memory system would stand idle. So the slowest
+  /// sweep fetches what the first will read next, and what the last is about to write.
+  void place_prefetches(Band& band, const Step& step) const {
+    std::vector<Sweep*> sweeps;
+    for (auto& item : band.items) {
+      auto* sweep = std::get_if<Sweep>(&item);
+      if (sweep != nullptr && sweep->lanes > 1) sweeps.push_back(sweep);
+    }
+    if (sweeps.size() < 2 || band.rows.capacity == 1 || std::getenv("TW_NOPF")) return;
+    const auto cost = [&](const Sweep* sweep) { return demands_of(*sweep).cost; };
+    const auto slowest = [&](auto first, auto last) {
+      return *std::ranges::max_element(first, last, {}, cost);
+    };
+    const auto offer = [&](Sweep& sweep, NodeId id) {
+      const Node& node = graph_.nodes[id];
+      if (in_hbm(graph_, node) && node.dims == sweep.dims &&
+          reach_of(graph_, node) == Reach::tile && fixed_step(graph_, node, sweep.axis) == 1 &&
+          std::ranges::count(sweep.prefetches, id) == 0) {
+        sweep.prefetches.push_back(id);
+      }
+    };
+    Sweep& reader = *slowest(sweeps.begin() + 1, sweeps.end());
+    for (const Read& read : reads_of(program_, step)) {
+      if (read.from_buffer) offer(reader, read.source);
+    }
+    Sweep& writer = *slowest(sweeps.begin(), sweeps.end() - 1);
+    for (const NodeId sink : sweeps.back()->sinks) {
+      if (graph_.nodes[sink].op == Op::store) offer(writer, sink);
+    }
+  }
+
+  Program& program_;
+  const Graph& graph_;
+  const Machine& machine_;
+};
+
+}  // namespace
+
+void vectorise(Program& program) { Vectoriser(program).run(program.steps); }
+
+}  // namespace tilewright::detail
