@@ -1,0 +1,42 @@
+"""Rewrites the files beside this script with NumPy and safetensors themselves."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+
+HERE = Path(__file__).parent
+
+
+def write(name: str, array: np.ndarray, major: int = 1) -> None:
+    with (HERE / f"{name}.npy").open("wb") as file:
+        np.lib.format.write_array(file, array, version=(major, 0), allow_pickle=True)
+
+
+def main() -> None:
+    counting = np.arange(24).reshape(2, 3, 4)
+    for major in (1, 2, 3):
+        write(f"version{major}", counting.astype("<f4"), major)
+    write("fortran", np.asfortranarray(counting.astype("<f8")))
+    write("big_endian", counting.astype(">i2"))
+    write("big_endian_fortran", np.asfortranarray(counting.astype(">f8")))
+    write("half", counting.astype("<f2"))
+    write("bool", np.array([True, False, True]))
+    write("scalar", np.array(7, dtype="<i8"))
+    write("empty", np.zeros((0, 5), dtype="u1"))
+    write("object", np.array([None, "text"], dtype=object))
+    write("structured", np.zeros(2, dtype=[("x", "<f4")]))
+    write("complex", np.zeros(2, dtype="<c8"))
+    tensors = {
+        "counting": torch.arange(24.0).reshape(2, 3, 4),
+        "bf16": torch.tensor([1.5, -2.0], dtype=torch.bfloat16),
+        "e4m3": torch.tensor([448.0, -0.5]).to(torch.float8_e4m3fn),
+        "scalar": torch.tensor(7),
+        "empty": torch.zeros(0, 5),
+    }
+    save_file(tensors, str(HERE / "model.safetensors"), metadata={"format": "pt"})
+
+
+if __name__ == "__main__":
+    main()

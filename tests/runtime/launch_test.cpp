@@ -1,0 +1,301 @@
+// The launcher, driven by hand-written entries in place of compiled code.
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <sched.h>
+
+#include <atomic>
+#include <cfenv>
+#include <chrono>
+#include <cstring>
+#include <functional>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "runtime/launch/launch.hpp"
+#include "tests/runtime/common.hpp"
+
+namespace tilewright::test {
+namespace {
+
+using detail::CopyDim;
+using detail::FaultKind;
+using detail::Footprint;
+using detail::LaunchResult;
+using detail::Worker;
+
+using Body = std::function<void(Worker*, std::byte* root_arena)>;
+using Point = std::function<int(Worker*, std::int64_t)>;
+
+constexpr std::int64_t heavy = 1'000'000;
+
+LaunchResult run_entry(const Body& body, const Footprint& footprint = {}) {
+  const auto slot = reinterpret_cast<std::int64_t>(&body);
+  const auto entry = [](Worker* worker, const std::int64_t* arguments, std::byte* root) {
+    (*reinterpret_cast<const Body*>(*arguments))(worker, root);
+    return 0;
+  };
+  return detail::launch(entry, footprint, &slot, 0);
+}
+
+LaunchResult run_grid(std::int64_t count, std::int64_t work, const Point& point,
+                      const Footprint& footprint = {}, int threads = 0) {
+  const std::array<std::int64_t, 3> slots = {reinterpret_cast<std::int64_t>(&point), count, work};
+  static constexpr auto task = [](Worker* worker, const std::int64_t* arguments, std::byte*,
+                                  std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      if ((*reinterpret_cast<const Point*>(arguments[0]))(worker, i) != 0) return 1;
+    }
+    return 0;
+  };
+  const auto entry = [](Worker* worker, const std::int64_t* arguments, std::byte*) {
+    return detail::tw_rt_parallel(worker, task, arguments[1], arguments[2]);
+  };
+  return detail::launch(entry, footprint, slots.data(), threads);
+}
+
+/// Waits for something that another worker must do. False if it never does.
+bool eventually(const std::function<bool()>& done) {
+  for (int tries = 0; tries < 20'000 && !done(); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return done();
+}
+
+/// Runs two points at the same time, if the machine can.
+void run_side_by_side(const Point& point, const Footprint& footprint = {}) {
+  std::atomic<int> arrived = 0;
+  const int workers = detail::worker_count(2);
+  const auto meet = [&](Worker* worker, std::int64_t i) {
+    ++arrived;
+    return eventually([&] { return arrived >= workers; }) ? point(worker, i) : 1;
+  };
+  run_grid(2, heavy, meet, footprint);
+}
+
+std::size_t threads_used(std::int64_t work, int threads = 0) {
+  std::mutex mutex;
+  std::set<std::thread::id> ids = {std::this_thread::get_id()};
+  const auto point = [&](Worker*, std::int64_t) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    const std::scoped_lock lock(mutex);
+    ids.insert(std::this_thread::get_id());
+    return 0;
+  };
+  run_grid(50, work, point, {}, threads);
+  return ids.size();
+}
+
+bool covers_each_point_once(std::int64_t count, std::int64_t work) {
+  std::vector<int> visits(count);
+  run_grid(count, work, [&](Worker*, std::int64_t i) { return visits[i]++; });
+  return visits == std::vector<int>(count, 1);
+}
+
+TEST_CASE("a grid runs each point once") {
+  for (const std::int64_t count : {0, 1, 2, 3, 17, 1000, 100'003}) {
+    for (const std::int64_t work : {std::int64_t{0}, std::int64_t{100}, heavy, INT64_MAX}) {
+      CHECK(covers_each_point_once(count, work));
+    }
+  }
+}
+
+TEST_CASE("a grid may have more than 2^32 points") {
+  static constexpr std::int64_t count = (std::int64_t{1} << 40) + 12345;
+  static std::atomic<std::int64_t> covered;
+  static constexpr auto task = [](Worker*, const std::int64_t*, std::byte*, std::int64_t begin,
+                                  std::int64_t end) {
+    covered += end - begin;
+    return 0;
+  };
+  run_entry([](Worker* worker, std::byte*) { detail::tw_rt_parallel(worker, task, count, 1); });
+  CHECK(covered.exchange(0) == count);
+}
+
+TEST_CASE("the others finish the share of a worker that is held up") {
+  if (detail::worker_count(0) < 2) return;
+  std::atomic<int> done = 0;
+  bool overtaken = false;
+  run_grid(64, heavy, [&](Worker*, std::int64_t i) {
+    if (i == 0) overtaken = eventually([&] { return done >= 60; });
+    ++done;
+    return 0;
+  });
+  CHECK(overtaken);
+}
+
+TEST_CASE("small work, one thread, a narrow arena and one CPU all keep a grid on the caller") {
+  CHECK(threads_used(100) == 1);
+  CHECK(threads_used(heavy, 1) == 1);
+  tbb::task_arena(1).execute([] {
+    CHECK(detail::worker_count(0) == 1);
+    CHECK(threads_used(heavy) == 1);
+  });
+  std::size_t pinned = 0;
+  std::thread([&] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    if (sched_setaffinity(0, sizeof one, &one) == 0) pinned = threads_used(heavy);
+  }).join();
+  CHECK(pinned == 1);
+}
+
+TEST_CASE("launches run at once, from threads and from inside oneTBB tasks") {
+  static std::atomic<int> right;
+  const auto work = [](int /*index*/) {
+    for (int i = 0; i < 20; ++i) right += covers_each_point_once(100, heavy) ? 1 : 0;
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < 8; ++i) threads.emplace_back(work, i);
+    tbb::parallel_for(0, 8, work);
+  }
+  CHECK(right.exchange(0) == 16 * 20);
+}
+
+TEST_CASE("each worker has its own arenas and scratch, and clear tags at every launch") {
+  const Footprint footprint = {.root_arena = 100,
+                               .arena = 1 << 16,
+                               .packing = 1 << 21,
+                               .packing_tags = 64,
+                               .shared_scratch = 100,
+                               .private_scratch = 100 << 20};
+  for (int launch = 0; launch < 2; ++launch) {
+    std::array<Worker, 2> seen{};
+    std::array<bool, 2> right{};
+    const auto point = [&](Worker* worker, std::int64_t i) {
+      seen[i] = *worker;
+      const std::uint64_t last = worker->private_scratch + footprint.private_scratch - 1;
+      std::byte* scratch = detail::tw_rt_map(worker, worker->private_scratch, last);
+      right[i] = std::exchange(worker->packing[63], std::byte{1}) == std::byte{0} &&
+                 scratch != nullptr &&
+                 detail::tw_rt_map(worker, sbuf_address, sbuf_address) == worker->arena;
+      worker->arena[footprint.arena + 255] = scratch[footprint.private_scratch - 1] = std::byte{1};
+      return 0;
+    };
+    run_side_by_side(point, footprint);
+    CHECK(right[0]);
+    if (detail::worker_count(2) < 2) return;
+    CHECK(right[1]);
+    CHECK((seen[0].arena != seen[1].arena && seen[0].packing != seen[1].packing));
+    CHECK(seen[0].shared_scratch == seen[1].shared_scratch);
+    CHECK(seen[0].private_scratch >= seen[0].shared_scratch + footprint.shared_scratch);
+    CHECK(seen[1].private_scratch >= seen[0].private_scratch + footprint.private_scratch);
+  }
+  run_entry([](Worker* worker, std::byte* root) { CHECK(root != worker->arena); }, footprint);
+}
+
+TEST_CASE("a footprint that cannot be had is out-of-memory") {
+  const Footprint vast = {.shared_scratch = std::int64_t{1} << 50};
+  CHECK_ERROR(detail::launch(nullptr, vast, nullptr, 1), "out-of-memory");
+}
+
+TEST_CASE("workers run in the default floating-point mode, and the caller keeps its own") {
+  const auto third = [] {
+    const volatile float one = 1;
+    return one / 3;
+  };
+  const float nearest = third();
+  std::array<float, 2> thirds{};
+  std::fesetround(FE_DOWNWARD);
+  run_side_by_side([&](Worker*, std::int64_t i) { return (thirds[i] = third()) < 0; });
+  const float after = third();
+  std::fesetround(FE_TONEAREST);
+  CHECK(after < nearest);
+  CHECK(thirds == std::array{nearest, nearest});
+}
+
+TEST_CASE("row locks exclude each other, and a fault releases one") {
+  std::int64_t total = 0;
+  run_side_by_side([&](Worker* worker, std::int64_t) {
+    for (int i = 0; i < 20'000; ++i) {
+      detail::tw_rt_lock(worker, 42);
+      ++total;
+      detail::tw_rt_unlock(worker);
+    }
+    return 0;
+  });
+  CHECK(total == 40'000);
+
+  std::int64_t first = -1;
+  const LaunchResult result = run_grid(1000, heavy, [&](Worker* worker, std::int64_t i) {
+    detail::tw_rt_lock(worker, 42);
+    if (first < 0) first = i;
+    detail::tw_rt_fault(worker, static_cast<int>(FaultKind::out_of_bounds), 3, 1, i, 9);
+    return 1;
+  });
+  CHECK((result.fault.kind == FaultKind::out_of_bounds && result.fault.node == 3));
+  CHECK((result.fault.bound == 1 && result.fault.value == first && result.fault.limit == 9));
+  const auto lock_again = [](Worker* worker, std::int64_t) {
+    detail::tw_rt_lock(worker, 42);
+    detail::tw_rt_unlock(worker);
+    return 0;
+  };
+  CHECK(run_grid(10, heavy, lock_again).fault.kind == FaultKind::none);
+}
+
+TEST_CASE("tw_rt_map gives one pointer only where live pages adjoin") {
+  const FullPages full;
+  const Sparse<std::byte> memory(300 * page);
+  auto* host = reinterpret_cast<char*>(memory.data());
+  const Tensor flat = borrow(host, {300 * page});
+  const Tensor pieces = borrow_pages<char>({host, host + page, host + (3 * page)}, {3 * page});
+  const std::uint64_t a = flat.q7_data_ptr().hbm_addr;
+  const std::uint64_t b = pieces.q7_data_ptr().hbm_addr;
+  const std::uint64_t dead = borrow(host, {1}).q7_data_ptr().hbm_addr;
+  const LaunchResult result = run_entry([&](Worker* worker, std::byte*) {
+    CHECK(detail::tw_rt_map(worker, a + 5, a + (300 * page) - 1) == memory.data() + 5);
+    CHECK(detail::tw_rt_map(worker, b + 5, b + page) == memory.data() + 5);
+    TranslationContext expected;
+    for (const std::uint64_t address : {a, a + (299 * page), b, b + page})
+      expected.translate(address);
+    TranslationContext actual;
+    std::memcpy(&actual, worker->table.data(), sizeof actual);
+    CHECK(actual.cursor == expected.cursor);
+    CHECK(std::equal(&actual.records[0], &actual.records[3], expected.records.begin()));
+
+    CHECK(detail::tw_rt_map(worker, b + 5, b + (2 * page)) == nullptr);
+    CHECK(detail::tw_rt_map(worker, dead, dead) == nullptr);
+    std::memcpy(&actual, worker->table.data(), sizeof actual);
+    CHECK(actual.find(dead) == -1);
+  });
+  CHECK(result.fault.kind == FaultKind::none);
+  CHECK((result.windows.hits == 1 && result.windows.misses == 6));
+
+  const SmallPages small;
+  run_entry([&](Worker* worker, std::byte*) {
+    CHECK(detail::tw_rt_map(worker, a + 4096, a + 8191) == memory.data() + 4096);
+    CHECK(detail::tw_rt_map(worker, a + 4095, a + 4096) == nullptr);
+  });
+}
+
+TEST_CASE("tw_rt_copy splits runs at edges, and faults where storage ends") {
+  const SmallPages small;
+  const std::vector<std::uint8_t> bytes = counting<std::uint8_t>(20'000);
+  const Tensor tensor = Tensor::from_vector(bytes, {20'000});
+  const std::int64_t step = GENERATE(4, -4, 0, 7, -1001);
+  // Elements are four bytes at odd addresses, so some straddle an edge.
+  const std::array<CopyDim, 2> dims = {{{3, 4097, 4}, {9, step, 12}}};
+  std::array<std::uint8_t, 108> local{};
+  run_entry([&](Worker* worker, std::byte*) {
+    CHECK(detail::tw_rt_copy(worker, 0, 0, tensor.q7_data_ptr().hbm_addr + 8189,
+                             reinterpret_cast<std::byte*>(local.data()), 4, 2, dims.data()) == 0);
+  });
+  std::array<std::uint8_t, 108> expected{};
+  for (int i = 0; i < 108; ++i)
+    expected[i] = bytes[8189 + (i / 4 % 3 * 4097) + (i / 12 * step) + (i % 4)];
+  CHECK(local == expected);
+
+  std::vector<int> two(2);
+  const Tensor tiny = borrow(two);
+  const CopyDim three = {3, 4, 4};
+  const LaunchResult result = run_entry([&](Worker* worker, std::byte* root) {
+    CHECK(detail::tw_rt_copy(worker, 6, 1, tiny.q7_data_ptr().hbm_addr, root, 4, 1, &three) != 0);
+  });
+  CHECK((result.fault.kind == FaultKind::unmapped_address && result.fault.node == 6));
+  CHECK(static_cast<std::uint64_t>(result.fault.value) == tiny.q7_data_ptr().hbm_addr + 8);
+}
+
+}  // namespace
+}  // namespace tilewright::test
