@@ -35,7 +35,7 @@ TileHandle make_tile(const Operand& value, DType type, std::optional<Space> spac
 TileHandle copy_tile(TileHandle tile, Location where);
 void assign_tile(TileHandle& tile, const Operand& value, DType type, Location where);
 /// `source` is a temporary, so a tile that was made only to be assigned counts against no limit.
-void assign_tile(TileHandle& tile, TileHandle source, DType type);
+void assign_tile(TileHandle& tile, TileHandle source);
 Operand read_tile(TileHandle tile);
 void name_tile(TileHandle tile, std::string_view name, Location where);
 TileHandle fill(const TileShape& shape, const Operand& value, DType type, Space space,

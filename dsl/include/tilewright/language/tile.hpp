@@ -64,7 +64,7 @@ class Tile : public detail::lang::Computes<Tile<T>, T>, public detail::lang::Upd
   /// Reads the right side in full, then writes. From inside a loop or `when`, the tile keeps its
   /// shape, and positions that are dead on the right keep their values.
   Tile& operator=(Tile source) & {  // By value, as making the argument records the caller's line.
-    assign_tile(handle_, source.handle_, dtype_of<T>);
+    assign_tile(handle_, source.handle_);
     return *this;
   }
   /// Sets every element.
