@@ -1,0 +1,1 @@
+tilewright_test(edge_cases tilewright_jit)

@@ -1,0 +1,175 @@
+#include "tests/jit/fuzz/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include <tilewright/kernel.hpp>
+
+#include "jit/kernel/inspect.hpp"
+#include "jit/machine/detect.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace tilewright::fuzz {
+namespace {
+
+/// For each parameter, the tensor that its argument is a view of.
+using Storages = std::vector<Tensor>;
+
+bool has_storage(const Recipe& recipe) {
+  return recipe.type.kind != detail::ParameterKind::scalar && recipe.alias_of < 0;
+}
+
+std::int64_t span_of(const Cut& cut) {
+  return cut.size == 0 ? 0 : ((cut.size - 1) * std::abs(cut.step)) + 1;
+}
+
+Storages initial_storages(const std::vector<Recipe>& recipes) {
+  Storages storages(recipes.size());
+  for (std::size_t number = 0; number < recipes.size(); ++number) {
+    const Recipe& recipe = recipes[number];
+    if (!has_storage(recipe)) continue;
+    std::vector<std::int64_t> shape(recipe.cuts.size());
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+      shape[recipe.order[d]] = span_of(recipe.cuts[d]) + (2 * recipe.cuts[d].margin);
+    }
+    const DType type = recipe.type.type;
+    const int high = type == DType::boolean ? 1 : recipe.magnitude / (type == DType::i8 ? 2 : 1);
+    const bool negative = detail::is_float(type) || detail::is_signed_integer(type);
+    storages[number] = test::random_integers(type, shape, number, negative ? -high - 1 : 0, high);
+  }
+  return storages;
+}
+
+Tensor view_of(const Tensor& storage, const Recipe& recipe) {
+  if (recipe.packed) return pack(storage);
+  Tensor view = storage.permute(recipe.order);
+  IntList shape;
+  for (int d = 0; d < std::ssize(recipe.cuts); ++d) {
+    const Cut& cut = recipe.cuts[d];
+    shape.push_back(cut.size);
+    if (cut.step == 0 || cut.size == 0) {
+      view = view.slice(d, cut.margin, span_of(cut));
+    } else {
+      view = view.slice(d, cut.margin + (cut.step < 0 ? span_of(cut) - 1 : 0), cut.size, cut.step);
+    }
+  }
+  return view.shape() == shape ? view : view.broadcast_to(shape);
+}
+
+std::vector<Argument> arguments_of(const std::vector<Recipe>& recipes, const Storages& storages) {
+  std::vector<Argument> arguments;
+  for (std::size_t number = 0; number < recipes.size(); ++number) {
+    const Recipe& recipe = recipes[number];
+    if (has_storage(recipe)) {
+      arguments.emplace_back(view_of(storages[number], recipe));
+    } else {
+      arguments.push_back(recipe.alias_of < 0 ? Argument(recipe.value)
+                                              : arguments[recipe.alias_of]);
+    }
+  }
+  return arguments;
+}
+
+Storages run(const AnyKernel& kernel, const std::vector<Recipe>& recipes, Storages storages) {
+  for (Tensor& storage : storages) storage = storage.clone();
+  kernel.call(arguments_of(recipes, storages));
+  return storages;
+}
+
+AnyKernel kernel_for(const RandomKernel& random, Engine engine,
+                     const Configuration& configuration) {
+  const Options options{Target::cpu(), configuration.isa, engine, configuration.threads};
+  const AnyKernel kernel("random", random.body, options, std::source_location::current());
+  if (!configuration.wide) return kernel;
+  detail::Machine machine = detail::machine_for(configuration.isa);
+  machine.vector_bytes = 64;
+  machine.vector_registers = 32;
+  machine.masked_words = machine.masked_bytes = true;
+  machine.dot_int8 = machine.dot_bf16 = false;
+  return detail::with_machine(kernel, machine);
+}
+
+std::string first_difference(const std::vector<Recipe>& recipes, const Storages& actual,
+                             const Storages& expected) {
+  for (std::size_t number = 0; number < recipes.size(); ++number) {
+    const detail::ParameterKind kind = recipes[number].type.kind;
+    if (kind != detail::ParameterKind::out && kind != detail::ParameterKind::in_out) continue;
+    const std::string text = test::difference(actual[number], expected[number]);
+    if (!text.empty()) return fmt::format("in the storage of {}, {}", recipes[number].name, text);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<Configuration> every_configuration() {
+  std::vector<Configuration> machines;
+  for (const Isa isa : {Isa::baseline, Isa::avx2, Isa::avx512}) {
+    if (runs_here(isa)) machines.push_back({isa});
+  }
+  // With AVX-512 at hand, `native` adds whatever else this CPU has.
+  machines.push_back({Isa::native, !runs_here(Isa::avx512)});
+  std::vector<Configuration> all;
+  for (const Configuration& machine : machines) {
+    for (const int threads : {1, 4}) {
+      for (const std::uint64_t page_bytes : {0, 4096, 256}) {
+        all.push_back({machine.isa, machine.wide, threads, page_bytes});
+      }
+    }
+  }
+  return all;
+}
+
+std::string describe(const Configuration& configuration) {
+  const std::uint64_t bytes = configuration.page_bytes;
+  return fmt::format("{}{}, threads {}, {}", name_of(configuration.isa),
+                     configuration.wide ? " with 64-byte vectors" : "", configuration.threads,
+                     bytes == 0 ? "16 MiB pages" : fmt::format("scattered {}-byte pages", bytes));
+}
+
+Outcome compare(const RandomKernel& kernel, const std::vector<Configuration>& configurations,
+                volatile std::size_t* running) {
+  const Storages initial = initial_storages(kernel.recipes);
+  Storages expected;
+  bool planned = false;
+  try {
+    const AnyKernel reference = kernel_for(kernel, Engine::interpreter, {});
+    reference.compile_for(arguments_of(kernel.recipes, initial));
+    planned = true;
+    expected = run(reference, kernel.recipes, initial);
+  } catch (const Error& error) {
+    const bool unproved =
+        error.code() == "parallel-dependence" || error.code() == "aliased-arguments";
+    return {!planned && unproved ? Verdict::refused : Verdict::interpreter_threw, 0, error.what()};
+  }
+
+  std::optional<AnyKernel> compiled;
+  for (std::size_t at = 0; at < configurations.size(); ++at) {
+    *running = at;
+    const Configuration& now = configurations[at];
+    const Configuration& before = configurations[at == 0 ? 0 : at - 1];
+    // The code does not depend on the window size.
+    if (!compiled || now.isa != before.isa || now.threads != before.threads) {
+      compiled = kernel_for(kernel, Engine::jit, now);
+    }
+    const detail::ScopedDevice device(now.page_bytes == 0 ? detail::Device{}
+                                                          : detail::Device{now.page_bytes, true});
+    try {
+      const std::string text =
+          first_difference(kernel.recipes, run(*compiled, kernel.recipes, initial), expected);
+      if (!text.empty()) return {Verdict::differed, at, text};
+    } catch (const Error& error) {
+      return {Verdict::jit_threw, at, error.what()};
+    }
+  }
+  return {};
+}
+
+std::string loops_of(const RandomKernel& kernel, const Configuration& configuration) {
+  return kernel_for(kernel, Engine::jit, configuration)
+      .compile_for(arguments_of(kernel.recipes, initial_storages(kernel.recipes)))
+      .dump(Stage::loops);
+}
+
+}  // namespace tilewright::fuzz

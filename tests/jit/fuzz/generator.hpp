@@ -1,0 +1,187 @@
+// Writes a kernel from the top down. An expression is made to order, for a type and a shape, and a
+// load makes up a new argument if none fits, so whatever is chosen is valid.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "tests/jit/fuzz/code.hpp"
+#include "tests/jit/fuzz/random_kernel.hpp"
+
+namespace tilewright::fuzz {
+
+constexpr int none = -1;
+constexpr std::int64_t partitions = 128;
+
+/// One dimension of a tile: a constant, or a Slice.
+struct Axis {
+  std::int64_t capacity = 1;
+  int range = none;
+  bool operator==(const Axis&) const = default;
+};
+using Shape = std::vector<Axis>;
+
+/// A loop's Index or Slice, or a Slice made by `take`.
+struct Range {
+  int id = 0;
+  bool parallel = false;
+  std::int64_t capacity = 0;  ///< Zero for an Index.
+  std::int64_t end = 0;       ///< No position reaches this.
+  std::int64_t trips = 1;
+  std::optional<Axis> taken_from;
+  std::optional<Code<Index>> extent;  ///< A dimension of an argument whose size is `end`.
+};
+
+/// Gives each iteration of a parallel loop its own part of one dimension.
+struct Pin {
+  int range = none;
+  bool sliced = false;  ///< By the Slice, or else by the iteration's number.
+  std::int64_t offset = 0;
+  std::int64_t step = 1;
+};
+
+/// An argument, or a tensor that the kernel allocates.
+struct Store {
+  int id = 0;
+  DType type = DType::f32;
+  std::vector<std::int64_t> dims;
+  std::vector<Pin> pins;
+  Code<AnyView> view;
+  int recipe = none;
+  int last_use = 0;
+  double bound = 8;  ///< No less than what `tamed` leaves.
+  bool on_chip = false;
+  bool plain = true;  ///< `view` is the tensor itself.
+  bool writable = true;
+  bool read = false;
+  bool written = false;
+  bool visible = true;
+  int busy_in = none;  ///< A parallel loop that updates it atomically.
+};
+
+struct Variable {
+  int id = 0;
+  DType type = DType::f32;
+  Shape shape;
+  double bound = 0;
+  int block = 0;  ///< How many blocks were open where it was declared.
+  bool assignable = false;
+  bool read = false;
+};
+
+/// What an access is for.
+struct Purpose {
+  bool writes = false;
+  bool atomic = false;
+  int indirect = none;  ///< The axis that an address tile gives.
+};
+
+/// Which dimension of a tensor serves each axis of a tile; `none` for a new axis.
+using Binding = std::vector<int>;
+
+class Generator {
+ public:
+  explicit Generator(Chooser& choose);
+  RandomKernel kernel();
+
+ private:
+  // scope.cpp: sizes, shapes, types and indices.
+  bool exotic(int share = 1) { return choose_.percent(exotic_ / share); }
+  DType some_type();
+  std::int64_t some_size(std::int64_t limit);
+  /// The largest size that axis `at` of `shape` can have at a fair cost.
+  [[nodiscard]] std::int64_t room(const Shape& shape, std::size_t at) const;
+  [[nodiscard]] std::int64_t trips() const;
+  Axis some_axis(const Shape& shape, std::size_t at, std::int64_t most);
+  Shape some_shape();
+  Range* running(int id);
+  [[nodiscard]] static Code<Slice> slice_of(const Axis& axis);
+  [[nodiscard]] static Code<Index> index_of(const Range& range);
+  [[nodiscard]] static Code<TileShape> shape_of(const Shape& shape);
+  Code<Index> some_index(std::int64_t limit, int depth);
+  Code<Index> integer_argument(std::int64_t value);
+
+  // tensors.cpp: arguments, and references to them.
+  std::int64_t reach(const Axis& axis);
+  Store& new_argument(DType type, const std::vector<std::int64_t>& dims, bool writes);
+  Store& argument_for(DType type, const Shape& shape, Purpose purpose, Binding& binding);
+  std::optional<Binding> bind(const Store& store, const Shape& shape, Purpose purpose);
+  void pin(Store& store, const Shape& shape, const Binding& binding, Purpose purpose);
+  std::pair<Store*, Binding> some_store(DType type, const Shape& shape, Purpose purpose);
+
+  // references.cpp
+  Code<AnyView> source_view(Store& store, Purpose purpose);
+  Pin placement(const Store& store, int dim, const Axis& axis);
+  Code<Subscript> address(const Store& store, int dim, const Shape& shape, int axis, bool skips);
+  Code<AnyRef> reference(Store& store, const Shape& shape, const Binding& binding, Purpose purpose);
+  Expr load(DType type, const Shape& shape, int depth);
+  Expr padded_load(DType type, const Shape& shape);
+  Statement store(const Shape& shape, DType type, const std::function<Expr()>& make_value);
+  Statement atomic();
+
+  // expressions.cpp
+  /// Has exactly this type and shape.
+  Expr tile(DType type, const Shape& shape, int depth);
+  /// Broadcasts to the shape, and is live all over it.
+  Expr operand(DType type, const Shape& shape, int depth, bool tiles_only = false);
+  Expr leaf(DType type, const Shape& shape, int depth);
+  Expr made(DType type, const Shape& shape);
+  Expr scalar(DType type);
+  Expr arithmetic(DType type, const Shape& shape, int depth);
+  Expr function(DType type, const Shape& shape, int depth);
+  Expr predicate(const Shape& shape, int depth);
+  Expr maybe_masked(const Expr& value, const Shape& shape, int depth);
+  static Expr read(Variable& variable);
+
+  // structure.cpp: operations across elements.
+  Expr reduction(DType type, const Shape& shape, int depth);
+  Expr scan(DType type, const Shape& shape, int depth);
+  Expr ranking(DType type, const Shape& shape, int depth);
+  Expr product(DType type, const Shape& shape, const Axis& inner, int depth);
+  Expr rearranged(DType type, const Shape& shape, int depth);
+  Expr sliced(DType type, const Shape& shape, int depth);
+
+  // control.cpp: blocks, loops and branches.
+  /// Runs `fill`, which emits statements, in a scope of its own.
+  Statement block(const std::function<void()>& fill);
+  void emit(Statement statement) { blocks_.back().push_back(std::move(statement)); }
+  Range some_range(bool parallel, std::int64_t most, std::int64_t budget);
+  void loop(Range range, const std::function<void(const Axis&)>& fill);
+  void branch();
+  void take();
+  void grid_of_products();
+
+  // statements.cpp
+  void statements(int low, int high);
+  void statement();
+  Variable& declare(const Expr& value, const Shape& shape);
+  void assign();
+  void accumulate(const Shape& shape, bool products);
+  void allocate();
+  void rotate_blocks();
+
+  // generate.cpp
+  void lay_out(Recipe& recipe, bool written);
+
+  Chooser& choose_;
+  // Each kernel has its own mix, since a fast path is reached only when much else is absent.
+  int exotic_;  ///< The chance of an unusual form, in percent.
+  int mixed_;   ///< The chance of a type other than the usual one.
+  int depth_;
+  std::int64_t budget_;  ///< Roughly the most elements that one statement handles in all.
+  DType usual_type_;
+
+  int next_id_ = 1;  ///< Names things, and orders events.
+  int statements_left_ = 14;
+  std::vector<std::int64_t> sizes_;
+  std::deque<Range> ranges_;
+  std::deque<Store> stores_;
+  std::deque<Variable> variables_;
+  std::vector<Recipe> recipes_;
+  std::vector<std::vector<Statement>> blocks_;
+  std::vector<int> focus_;  ///< Tensors that loads prefer: those just written or allocated.
+};
+
+}  // namespace tilewright::fuzz

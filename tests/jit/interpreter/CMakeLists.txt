@@ -1,0 +1,1 @@
+tilewright_test(interpreter tilewright_jit)
