@@ -8,6 +8,7 @@
 #include "runtime/memory/box_copy.hpp"
 #include "runtime/tensor/overlap.hpp"
 #include "runtime/tensor/storage.hpp"
+#include "runtime/tensor/transpose.hpp"
 
 namespace tilewright {
 namespace detail {
@@ -49,7 +50,10 @@ std::vector<Axis> plan_axes(const Tensor& to, const Tensor& from) {
 /// Copies through a tile that stays in cache, so that a transposition reads and writes whole lines.
 class TiledCopy {
  public:
-  explicit TiledCopy(std::int64_t element) : element_(element) {}
+  TiledCopy(std::int64_t element, std::int64_t count)
+      : element_(element),
+        tile_(static_cast<std::size_t>(std::min(count * element, tile_bytes))),
+        turned_(tile_.size()) {}
 
   void run(std::uint64_t to, std::uint64_t from, std::span<const Axis> axes) {
     if (axes.size() == 2) {
@@ -63,30 +67,45 @@ class TiledCopy {
   }
 
  private:
-  static constexpr std::int64_t tile_bytes = 16 << 10;
+  static constexpr std::int64_t tile_bytes = 192 << 10;
+  using Tile = std::vector<std::byte>;
+
+  struct Side {
+    std::int64_t count;
+    std::int64_t step;
+  };
 
   void plane(std::uint64_t to, std::uint64_t from, const Axis& rows, const Axis& columns) {
     const bool turn =
         rows.count > 1 && rows.from != 0 && std::abs(rows.from) < std::abs(columns.from);
-    const std::int64_t width = std::min(columns.count, turn ? 64 : tile_bytes / element_);
+    const std::int64_t width = std::min(columns.count, turn ? 240 : tile_bytes / element_);
     const std::int64_t height = tile_bytes / (width * element_);
     for (std::int64_t column = 0; column < columns.count; column += width) {
       for (std::int64_t row = 0; row < rows.count; row += height) {
         const std::int64_t across = std::min(width, columns.count - column);
         const std::int64_t down = std::min(height, rows.count - row);
-        std::array<CopyDim, 2> read = {
-            {{down, rows.from, width * element_}, {across, columns.from, element_}}};
-        if (turn) std::swap(read[0], read[1]);
-        const std::array<CopyDim, 2> write = {
-            {{down, rows.to, width * element_}, {across, columns.to, element_}}};
-        move(reader_, from, (row * rows.from) + (column * columns.from), read);
-        move(writer_, to, (row * rows.to) + (column * columns.to), write);
+        const std::int64_t source = (row * rows.from) + (column * columns.from);
+        if (turn) {
+          move(reader_, from, source, turned_, {across, columns.from}, {down, rows.from});
+          transpose_dense(tile_.data(), turned_.data(), across, down, element_);
+        } else {
+          move(reader_, from, source, tile_, {down, rows.from}, {across, columns.from});
+        }
+        move(writer_, to, (row * rows.to) + (column * columns.to), tile_, {down, rows.to},
+             {across, columns.to});
       }
     }
   }
 
-  void move(BoxCopy& copy, std::uint64_t base, std::int64_t offset, std::span<const CopyDim> dims) {
-    if (!copy.box(base + static_cast<std::uint64_t>(offset), tile_.data(), element_, dims)) {
+  /// Between HBM and a dense tile.
+  void move(BoxCopy& copy, std::uint64_t base, std::int64_t offset, Tile& tile, Side outer,
+            Side inner) const {
+    if (outer.step == inner.count * inner.step) {
+      inner.count *= std::exchange(outer.count, 1);
+    }
+    const std::array<CopyDim, 2> dims = {
+        {{outer.count, outer.step, inner.count * element_}, {inner.count, inner.step, element_}}};
+    if (!copy.box(base + static_cast<std::uint64_t>(offset), tile.data(), element_, dims)) {
       internal_error("a live tensor has an unmapped element");
     }
   }
@@ -94,13 +113,14 @@ class TiledCopy {
   std::int64_t element_;
   BoxCopy reader_{nullptr, Direction::from_hbm};
   BoxCopy writer_{nullptr, Direction::to_hbm};
-  alignas(64) std::array<std::byte, tile_bytes> tile_;
+  Tile tile_;
+  Tile turned_;
 };
 
 /// The tensors have one type and shape, and do not overlap.
 void copy_elements(const Tensor& to, const Tensor& from) {
   if (to.size() == 0) return;
-  TiledCopy(size_of(to.dtype()))
+  TiledCopy(size_of(to.dtype()), to.size())
       .run(TensorInternals::address(to), TensorInternals::address(from), plan_axes(to, from));
 }
 

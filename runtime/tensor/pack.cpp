@@ -13,11 +13,12 @@ Tensor make_panels(const Tensor& matrix, detail::Caller where) {
   const std::int64_t whole = matrix.shape(1) / columns;
   const std::int64_t rest = matrix.shape(1) % columns;
   Tensor panels =
-      Tensor::zeros(matrix.dtype(), {whole + (rest > 0 ? 1 : 0), depth, columns}, where);
+      Tensor::empty(matrix.dtype(), {whole + (rest > 0 ? 1 : 0), depth, columns}, where);
   panels.slice(0, 0, whole)
       .copy_from(
           matrix.slice(1, 0, whole * columns).reshape({depth, whole, columns}).permute({1, 0, 2}));
   if (rest > 0) {
+    panels.select(0, whole).copy_from(Tensor::zeros(matrix.dtype(), {depth, columns}, where));
     panels.select(0, whole).slice(1, 0, rest).copy_from(matrix.slice(1, whole * columns, rest));
   }
   return panels;
