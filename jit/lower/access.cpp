@@ -118,6 +118,12 @@ bool covers_buffer(const Graph& graph, const Node& node) {
       reach_of(graph, node) != Reach::tile || node.dims != buffer.dims) {
     return false;
   }
+  return is_identity(graph, node);
+}
+
+bool is_identity(const Graph& graph, const Node& node) {
+  const MemrefTileND& access = graph.accesses[node.access];
+  if (access.indices.size() != node.dims.size()) return false;
   for (int d = 0; d < std::ssize(access.indices); ++d) {
     const Affine& index = graph.indices[access.indices[d]];
     const bool own_axis = index.terms.size() == 1 && index.terms[0].scale == 1 &&

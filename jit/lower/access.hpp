@@ -42,6 +42,8 @@ std::int64_t element_count(const Dims& dims);
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis);
 /// Whether the node is a load that can serve as a dense matrix where it lies.
 bool is_dense_load(const Graph& graph, const Node& node);
+/// Whether each index of a view or an access is its own axis.
+bool is_identity(const Graph& graph, const Node& node);
 /// Whether an on-chip access is exactly its buffer's region.
 bool covers_buffer(const Graph& graph, const Node& node);
 

@@ -31,10 +31,18 @@ class Canonicaliser {
       if (node.op == Op::map && node.fn == Fn::div) multiply_by_reciprocal(node);
       if (node.op == Op::map && node.fn == Fn::add) drop_zero_addend(node);
       if (node.op == Op::top_k) widen_operand(id);
+      if (is_copy(node)) editor_.replace(node.operands[0]);
     });
   }
 
  private:
+  [[nodiscard]] bool is_copy(const Node& node) const {
+    const bool copies =
+        node.op == Op::view ? is_identity(graph_, node) : node.op == Op::map && node.fn == Fn::cast;
+    return copies && graph_.nodes[node.operands[0]].type == node.type &&
+           graph_.nodes[node.operands[0]].dims == node.dims;
+  }
+
   /// `value` with its first and last axes exchanged.
   NodeId transposed(NodeId value) {
     Node node = graph_.nodes[value];

@@ -84,14 +84,14 @@ class SliceUse {
     const MemrefTileND& access = graph_.accesses[node.access];
     const int axis = axis_of(node.dims);
     const int source_axis = axis_of(source);
-    if (may_fault(graph_, node) && (axis != none || source_axis != none)) return false;
+    if (source_axis != none ? may_fault(graph_, node) : !bounds_fit(node)) return false;
     if (source_axis != none && axis == none) return false;
     if (source_axis == none && axis != none && node.op == Op::store) return false;
     for (int d = 0; d < std::ssize(access.indices); ++d) {
       const IndexId index = access.indices[d];
       if (d == source_axis) {
         if (index != graph_.indices.leaf(AtomKind::axis, axis)) return false;
-      } else if (mentions_loop(index) || !is_absolute(index, axis)) {
+      } else if (!is_absolute(index, axis)) {
         return false;
       }
     }
@@ -116,9 +116,14 @@ class SliceUse {
     }
     if (node.op == Op::store && axis == none) return false;
     return std::ranges::all_of(access.indices, [&](IndexId i) { return is_absolute(i, axis); }) &&
-           std::ranges::all_of(access.bounds, [&](const Bound& bound) {
-             return bound.proven || (is_absolute(bound.index, axis) && !mentions_loop(bound.size));
-           });
+           bounds_fit(node);
+  }
+
+  bool bounds_fit(const Node& node) {
+    return std::ranges::all_of(graph_.accesses[node.access].bounds, [&](const Bound& bound) {
+      return bound.proven ||
+             (is_absolute(bound.index, axis_of(node.dims)) && !mentions_loop(bound.size));
+    });
   }
 
   [[nodiscard]] bool sums_slice(const Node& matmul) const {

@@ -9,9 +9,17 @@
 namespace tilewright::detail {
 namespace {
 
+bool runs_once(Graph& graph, LoopId id) {
+  const Loop loop = graph.loops[id];
+  const Interval count = range_of(graph, graph.indices.sub(loop.end, loop.begin));
+  // The difference wraps round if the bounds are far enough apart.
+  return count.low > 0 && count.high <= loop.step &&
+         range_of(graph, loop.begin).high < std::int64_t{1} << 62;
+}
+
 class Folder {
  public:
-  explicit Folder(Graph& graph) : graph_(graph) {}
+  Folder(Graph& graph, const std::vector<bool>& once) : graph_(graph), once_(once) {}
 
   void run() {
     for (Loop& loop : graph_.loops) {
@@ -45,6 +53,13 @@ class Folder {
     if (is_new) {
       entry->second = graph_.indices.substitute(id, [&](Atom leaf) -> std::optional<IndexId> {
         if (leaf.kind != AtomKind::loop_start && leaf.kind != AtomKind::loop_length) return {};
+        if (once_[leaf.a]) {
+          Loop loop = graph_.loops[leaf.a];
+          fold(loop.begin);
+          fold(loop.end);
+          return leaf.kind == AtomKind::loop_start ? loop.begin
+                                                   : graph_.indices.sub(loop.end, loop.begin);
+        }
         const Interval range = range_of(graph_, graph_.indices.leaf(leaf.kind, leaf.a));
         if (range.low != range.high) return {};
         return graph_.indices.constant(range.low);
@@ -56,30 +71,23 @@ class Folder {
   void tighten(Dims& dims) {
     for (Dim& dim : dims) {
       fold(dim.length);
-      const std::int64_t most = range_of(graph_, dim.length).high;
+      const auto [least, most] = range_of(graph_, dim.length);
+      if (least == most) dim.length = graph_.indices.constant(most);
       dim.capacity = std::max<std::int64_t>(std::min(dim.capacity, most), 1);
     }
   }
 
   Graph& graph_;
+  const std::vector<bool>& once_;
   std::map<IndexId, IndexId> folded_;
 };
 
-bool runs_once(const Graph& graph, const Node& node) {
-  if (node.op != Op::loop) return false;
-  const Loop& loop = graph.loops[node.bits];
-  const auto begin = graph.indices.as_constant(loop.begin);
-  const auto end = graph.indices.as_constant(loop.end);
-  std::int64_t count = 0;
-  return begin && end && !__builtin_sub_overflow(*end, *begin, &count) && count > 0 &&
-         count <= loop.step;
-}
-
-void append_dissolved(Graph& graph, BlockId from, BlockId to, std::vector<NodeId>& nodes) {
+void append_dissolved(Graph& graph, const std::vector<bool>& once, BlockId from, BlockId to,
+                      std::vector<NodeId>& nodes) {
   for (const NodeId id : graph.blocks[from].nodes) {
     Node& node = graph.nodes[id];
-    if (runs_once(graph, node)) {
-      append_dissolved(graph, node.body, to, nodes);
+    if (node.op == Op::loop && once[node.bits]) {
+      append_dissolved(graph, once, node.body, to, nodes);
       continue;
     }
     node.block = to;
@@ -88,12 +96,12 @@ void append_dissolved(Graph& graph, BlockId from, BlockId to, std::vector<NodeId
   }
 }
 
-void dissolve_single_trips(Graph& graph, BlockId block) {
+void dissolve_single_trips(Graph& graph, const std::vector<bool>& once, BlockId block) {
   std::vector<NodeId> nodes;
-  append_dissolved(graph, block, block, nodes);
+  append_dissolved(graph, once, block, block, nodes);
   graph.blocks[block].nodes = nodes;
   for (const NodeId id : nodes) {
-    if (graph.nodes[id].body != none) dissolve_single_trips(graph, graph.nodes[id].body);
+    if (graph.nodes[id].body != none) dissolve_single_trips(graph, once, graph.nodes[id].body);
   }
 }
 
@@ -138,8 +146,10 @@ void forward_carried_tiles(Graph& graph) {
 }  // namespace
 
 void specialise(Graph& graph) {
-  Folder(graph).run();
-  dissolve_single_trips(graph, 0);
+  std::vector<bool> once(graph.loops.size());
+  for (LoopId id = 0; id < std::ssize(once); ++id) once[id] = runs_once(graph, id);
+  Folder(graph, once).run();
+  dissolve_single_trips(graph, once, 0);
   forward_carried_tiles(graph);
 }
 
