@@ -86,4 +86,10 @@ llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine
   return binary(fn, first, {&site, operands[1], from}).value;
 }
 
+llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
+                                     llvm::Value* operand) {
+  const math::Site site{builder, machine};
+  return math::exp_of_nonpositive({&site, operand, type}).value;
+}
+
 }  // namespace tilewright::detail

@@ -20,4 +20,8 @@ llvm::Type* register_type(llvm::LLVMContext& context, DType type);
 llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn, DType from,
                               DType to, llvm::ArrayRef<llvm::Value*> operands);
 
+/// Fn::exp, for an operand that is never positive.
+llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
+                                     llvm::Value* operand);
+
 }  // namespace tilewright::detail

@@ -13,6 +13,7 @@
 #include "jit/lower/access.hpp"
 #include "jit/lower/layout.hpp"
 #include "jit/lower/reads.hpp"
+#include "jit/lower/signs.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -103,6 +104,9 @@ Value* Evaluator::compute(NodeId id, const Coordinates& at, Lanes lanes) {
     operands.reserve(node.operands.size());
     for (const NodeId operand : node.operands) operands.push_back(input(operand));
     frame_.at(id);
+    if (node.fn == Fn::exp && is_never_positive(graph_, node.operands[0])) {
+      return emit_exp_of_nonpositive(frame_.b, frame_.machine, node.type, operands[0]);
+    }
     return apply(node.fn, graph_.nodes[node.operands.back()].type, node.type, operands);
   }
   frame_.at(id);

@@ -140,6 +140,14 @@ Lanes exp(Lanes x) {
   return x.machine().x86 && x.machine().fma ? exp_avx2(x) : exp_portable(x);
 }
 
+// With no overflow to catch, 2^n has room to be scaled up until it is normal.
+Lanes exp_of_nonpositive(Lanes x) {
+  if (x.type == DType::f64) return exp(x);
+  x = at_least(x, sigmoid_floor);
+  const Exponent exponent = nearest_product(x, log2e, headroom);
+  return polynomial(reduce(x, exponent.n()), exp_terms, 1 / headroom_factor) * exponent.power();
+}
+
 Lanes exp2(Lanes x) {
   if (x.type == DType::f64) return library_call("exp2", {x});
   const Lanes clamped = clamp(x, -151, 129);

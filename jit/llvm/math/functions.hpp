@@ -31,6 +31,7 @@ Lanes integer_pow(Lanes base, Lanes exponent);
 // The rest are for f32 and f64, which calls the C library.
 // exponential.cpp
 Lanes exp(Lanes x);
+Lanes exp_of_nonpositive(Lanes x);
 Lanes exp2(Lanes x);
 Lanes tanh(Lanes x);
 Lanes erf(Lanes x);
