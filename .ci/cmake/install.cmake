@@ -24,14 +24,11 @@ tilewright_install_library(tilewright_runtime runtime runtime)
 tilewright_install_library(tilewright_dsl dsl dsl)
 tilewright_install_library(tilewright_jit tilewright jit)
 tilewright_install_library(tilewright_main main jit/driver)
-if(TARGET tilewright_kernels)
-  tilewright_install_library(tilewright_kernels kernels examples/library)
+tilewright_install_library(tilewright_kernels kernels examples/library)
+if(PROJECT_IS_TOP_LEVEL)
+  tilewright_install_program(tilewright)
+  tilewright_install_program(tilewright-gpt2)
 endif()
-foreach(program IN ITEMS tilewright tilewright-gpt2)
-  if(TARGET ${program})
-    tilewright_install_program(${program})
-  endif()
-endforeach()
 
 # Every dependency is private to a shared library, so the exported targets are the whole package.
 install(EXPORT tilewright NAMESPACE tilewright:: FILE tilewright-targets.cmake

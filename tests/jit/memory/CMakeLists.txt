@@ -1,0 +1,1 @@
+tilewright_test(paging tilewright_jit)
