@@ -48,6 +48,16 @@ void declare_parameter(lang::Trace& trace, ParameterType type, const ArgumentFac
   parameter.buffer = trace.add(std::move(buffer));
 }
 
+/// The rows of an [m, n] tensor are 1 apart while n happens to be 1. If n is a run-time value, code
+/// that relied on that would serve no other length.
+void forget_chance_strides(Parameter& parameter) {
+  bool inner_found = false;
+  for (std::size_t dim = parameter.sizes.size(); dim-- > 0;) {
+    if (inner_found) parameter.unit_stride[dim] = false;
+    inner_found = inner_found || (parameter.unit_stride[dim] && !parameter.sizes[dim]);
+  }
+}
+
 }  // namespace
 
 Graph trace(const Body& body, const std::string& name, Location where,
@@ -67,6 +77,7 @@ Graph trace(const Body& body, const std::string& name, Location where,
   }
   const Tracing tracing(state);
   body.run();
+  for (Parameter& parameter : state.graph.parameters) forget_chance_strides(parameter);
   return finish(state);
 }
 

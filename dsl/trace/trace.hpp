@@ -19,8 +19,8 @@ struct ArgumentFacts {
 };
 
 /// The graph of `body`. Graph::parameters says which facts it depends on: it serves every call
-/// whose arguments have the same ranks and `packed`, the sizes that are set there, `unit_stride[d]
-/// == (strides[d] == 1)` and, if `dense` is set, the same answer from `is_dense`. Traces on
+/// whose arguments have the same ranks and `packed`, the sizes that are set there, stride 1 where
+/// `unit_stride` is set and, if `dense` is set, the same answer from `is_dense`. Traces on
 /// different threads, and one inside another's lambda, do not disturb each other.
 Graph trace(const Body& body, const std::string& name, Location where,
             const std::vector<ArgumentFacts>& arguments);

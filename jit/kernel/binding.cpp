@@ -30,13 +30,13 @@ void Binding::check_count(const Definition& definition, std::size_t given) const
     throw Error(
         "limit-exceeded",
         fmt::format(
-            "kernel '{}': it has {} parameters, and the limit is {}. Stack some tensors into one",
+            "kernel '{}' has {} parameters, and the limit is {}. Stack some tensors into one",
             site_.kernel, wanted, max_parameters),
         definition.where);
   }
   if (given != wanted) {
     throw Error("bad-argument",
-                fmt::format("kernel '{}': it takes {} arguments, but was given {}", site_.kernel,
+                fmt::format("kernel '{}' takes {} arguments, but was given {}", site_.kernel,
                             wanted, given),
                 site_.where);
   }

@@ -29,19 +29,18 @@ void KernelState::check_may_compile(const Variants& variants, Location call) con
   if (options.threads < 0 || options.isa > Isa::neon || options.engine > Engine::interpreter) {
     throw Error(
         "bad-argument",
-        fmt::format("kernel '{}': its options are isa {}, engine {} and {} threads. Choose a "
+        fmt::format("in kernel '{}', the options are isa {}, engine {} and {} threads. Choose a "
                     "listed isa and engine, and 0 or more threads",
                     definition_.name, name_of(options.isa), name_of(options.engine),
                     options.threads),
         definition_.where);
   }
   if (variants.size() >= max_variants) {
-    throw Error(
-        "limit-exceeded",
-        fmt::format("kernel '{}': it has been compiled for {} signatures, which is the limit. "
-                    "Read sizes that vary with extent(), not with shape() or tw::all",
-                    definition_.name, max_variants),
-        call);
+    throw Error("limit-exceeded",
+                fmt::format("kernel '{}' has been compiled for {} signatures, which is the limit. "
+                            "Read sizes that vary with extent(), not with shape() or tw::all",
+                            definition_.name, max_variants),
+                call);
   }
 }
 
@@ -66,11 +65,12 @@ WindowStatistics KernelState::run(const Binding& binding, bool count_windows) {
     return {};
   }
   if (!variant.code) {
-    throw Error("bad-argument",
-                fmt::format("kernel '{}': this CPU cannot run {} code. Choose Isa::native, or only "
-                            "dump or export the kernel",
-                            definition_.name, name_of(options.isa)),
-                binding.call());
+    throw Error(
+        "bad-argument",
+        fmt::format("in kernel '{}', this CPU cannot run {} code. Choose Isa::native, or only "
+                    "dump or export the kernel",
+                    definition_.name, name_of(options.isa)),
+        binding.call());
   }
   const auto [fault, windows] = launch(variant.code->linked.entry(), variant.code->footprint,
                                        binding.slots().data(), options.threads, binding.call());

@@ -52,7 +52,8 @@ void check_pair(std::span<Passed> arguments, std::size_t first, std::size_t seco
 }  // namespace
 
 void CallSite::refuse(std::string_view code, std::size_t argument, std::string_view problem) const {
-  throw Error(code, fmt::format("kernel '{}': argument {} {}", kernel, argument, problem), where);
+  throw Error(code, fmt::format("in kernel '{}', argument {} {}", kernel, argument, problem),
+              where);
 }
 
 void check_tensors(std::span<Passed> arguments, const CallSite& site) {

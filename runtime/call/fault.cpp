@@ -10,7 +10,7 @@ Error fault_error(const Fault& fault, const FaultSite& site) {
   const std::string tensor = site.tensor.empty() ? "the tile" : fmt::format("'{}'", site.tensor);
   if (fault.kind == FaultKind::unmapped_address) {
     return {"unmapped-address",
-            fmt::format("kernel '{}': address {:#x} of {} has no live storage. Keep a tensor's "
+            fmt::format("in kernel '{}', address {:#x} of {} has no live storage. Keep a tensor's "
                         "memory alive until the call returns",
                         site.kernel, static_cast<std::uint64_t>(fault.value), tensor),
             site.where};
@@ -18,7 +18,7 @@ Error fault_error(const Fault& fault, const FaultSite& site) {
   const bool from_data = fault.kind == FaultKind::index_out_of_range;
   return {
       from_data ? "index-out-of-range" : "out-of-bounds",
-      fmt::format("kernel '{}': index {}{} is outside dimension {} of {}, whose size is {}. {}",
+      fmt::format("in kernel '{}', index {}{} is outside dimension {} of {}, whose size is {}. {}",
                   site.kernel, fault.value, from_data ? ", read from data," : "", site.dim, tensor,
                   fault.limit,
                   from_data ? "Correct the indices, or leave such rows out with skip_out_of_range()"

@@ -33,10 +33,11 @@ struct Described {
 void check_cpu(const Described& kernel) {
   const CpuFeatures missing = kernel.header.features & ~host_features();
   if (missing == 0) return;
-  throw Error("unsupported-cpu",
-              fmt::format("kernel '{}': this CPU lacks {}. Export it for an older instruction set",
-                          kernel.call.kernel, feature_string(missing)),
-              kernel.call.where);
+  throw Error(
+      "unsupported-cpu",
+      fmt::format("in kernel '{}', this CPU lacks {}. Export it for an older instruction set",
+                  kernel.call.kernel, feature_string(missing)),
+      kernel.call.where);
 }
 
 std::int64_t read_scalar(const void* value, DType type) {
