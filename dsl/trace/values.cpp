@@ -85,7 +85,7 @@ InstTile convert(Trace& trace, InstTile value, DType type) {
 }
 
 InstTile view_value(Trace& trace, InstTile value, const Dims& dims, std::vector<IndexId> indices) {
-  const Node source = trace.graph.nodes[value];
+  const Node& source = trace.graph.nodes[value];
   if (dims == source.dims && indices == along_axes(trace, dims, 0)) return value;
   if (is_uniform(trace, source)) {
     Node node = make_node(source.op, source.type, dims);

@@ -21,10 +21,11 @@ template <class>
 inline constexpr bool never = false;
 
 /// A base of every traced value: turns `if (value)` into an error that says what to write.
+template <class Self>
 struct Traced {
   template <std::same_as<bool> Bool>
   operator Bool() const {
-    static_assert(never<Bool>,
+    static_assert(never<Self>,
                   "a traced value is not a bool: branch with tw::when, or select with tw::where");
     return false;
   }

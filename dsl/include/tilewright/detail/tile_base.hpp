@@ -76,7 +76,7 @@ class Shaped {
 
 /// What every operand with elements of type T can do.
 template <class Self, class T>
-class Computes : public Shaped<Self>, public Traced {
+class Computes : public Shaped<Self>, public Traced<Self> {
  public:
   using element_type = T;  ///< The type of one element.
   using tile_element = T;

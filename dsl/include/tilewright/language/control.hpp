@@ -44,10 +44,11 @@ template <class Range, class Body>
 void trace_loop(const Range& range, bool parallel, Body& body, Location where) {
   Scope scope(where);
   auto point = scope.loop(range, parallel);
-  static_assert(std::is_invocable_v<Body&, decltype(point)&>,
+  constexpr bool takes_point = std::is_invocable_v<Body&, decltype(point)&>;
+  static_assert(takes_point,
                 "a loop's body takes a tw::Index over a count, a tw::Slice over tw::tiles, and a "
                 "tw::Batch over tw::batches");
-  body(point);
+  if constexpr (takes_point) body(point);
 }
 
 Index condition_of(const Operand& condition, Location where);

@@ -46,7 +46,7 @@ struct Sizes;
 }  // namespace detail::lang
 
 /// A 64-bit integer that is known when the kernel runs. Comparisons give 0 or 1.
-class Index : public detail::lang::Traced {
+class Index : public detail::lang::Traced<Index> {
   using Fn = detail::lang::IndexFn;
 
  public:

@@ -117,7 +117,7 @@ Tile(const X&) -> Tile<detail::lang::ElementOf<X>>;
 
 /// A floating parameter, or arithmetic on such. A new value never recompiles the kernel.
 template <class T>
-class Scalar : public detail::lang::Traced {
+class Scalar : public detail::lang::Traced<Scalar<T>> {
  public:
   using element_type = T;  ///< The type that a call passes.
   using scalar_element = T;
