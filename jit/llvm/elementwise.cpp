@@ -47,7 +47,7 @@ Lanes binary(Fn fn, Lanes a, Lanes b) {
     case Fn::rem: return math::rem(a, b);
     case Fn::floor_div: return math::floor_div(a, b);
     case Fn::mod: return math::mod(a, b);
-    case Fn::pow: return is_float(a.type) ? math::pow(a, b) : math::integer_pow(a, b);
+    case Fn::pow: return math::pow(a, b);
     case Fn::max: return math::maximum(a, b);
     case Fn::min: return math::minimum(a, b);
     case Fn::bit_and: return a & b;

@@ -134,16 +134,4 @@ Lanes shift_right(Lanes x, Lanes count) {
   return x >> select(is_shift_count(count), count, x.number(bit_count(x) - 1));
 }
 
-Lanes integer_pow(Lanes base, Lanes exponent) {
-  Lanes result = base.number(1);
-  Lanes square = base;
-  for (int bit = 0; bit < bit_count(base); ++bit) {
-    result = result * select(((exponent >> bit) & 1) == 0, 1, square);
-    square = square * square;
-  }
-  if (!is_signed_integer(base.type)) return result;
-  // A negative power truncates to zero, but for those of 1 and -1.
-  return select((exponent < 0) & (magnitude(base) != 1), 0, result);
-}
-
 }  // namespace tilewright::detail::math

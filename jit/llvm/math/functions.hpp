@@ -26,7 +26,6 @@ Lanes mod(Lanes a, Lanes b);
 // arithmetic.cpp: for integers.
 Lanes shift_left(Lanes x, Lanes count);
 Lanes shift_right(Lanes x, Lanes count);
-Lanes integer_pow(Lanes base, Lanes exponent);
 
 // The rest are for f32 and f64, which calls the C library.
 // exponential.cpp

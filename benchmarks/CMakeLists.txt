@@ -1,0 +1,12 @@
+# Tilewright's side of the benchmarks. The peers are a project of their own, in peers/.
+add_library(bench_tilewright MODULE
+  contender/contender.cpp ours/first_kernels.cpp ours/tilewright.cpp)
+tilewright_own_target(bench_tilewright)
+target_include_directories(bench_tilewright PRIVATE contender)
+target_compile_definitions(bench_tilewright PRIVATE TILEWRIGHT_BENCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(bench_tilewright PRIVATE tilewright_gpt2)
+set_target_properties(tilewright_gpt2 PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_executable(bench_probe ours/probe.cpp)
+tilewright_own_target(bench_probe)
+target_link_libraries(bench_probe PRIVATE tilewright::kernels)

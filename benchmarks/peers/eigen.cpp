@@ -1,0 +1,143 @@
+// Eigen. It threads only its matrix product, so OpenMP shares out the rest.
+#include <omp.h>
+
+#include <Eigen/Core>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <unsupported/Eigen/SpecialFunctions>
+
+#include "contender.hpp"
+
+namespace bench {
+namespace {
+
+using Eigen::Index;
+using Matrix = Eigen::Map<Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+using Row = Eigen::Map<Eigen::ArrayXf>;
+
+constexpr float epsilon = 1e-5F;
+
+Matrix matrix(const Array& x) { return {x.as(), x.size() / x.columns(), x.columns()}; }
+Row row(const Array& x, Index i = 0) { return {x.as() + (i * x.columns()), x.columns()}; }
+
+template <class Body>
+void parallel(Index count, Body body) {
+#pragma omp parallel for
+  for (Index i = 0; i < count; ++i) body(i);
+}
+
+/// Calls body(x, y) on each row of the first input and of the output.
+template <class Body>
+void each_row(const Problem& p, Body body) {
+  parallel(p.output.rows(), [&](Index i) { body(row(p.inputs[0], i), row(p.output, i)); });
+}
+
+void matmul(const Problem& p) {
+  const Matrix a = matrix(p.inputs[0]);
+  const Matrix b = matrix(p.inputs[1]);
+  Matrix c = matrix(p.output);
+  if (c.rows() > 1) {
+    c.noalias() = a * b;
+    return;
+  }
+  const Index parts = omp_get_max_threads();
+  parallel(parts, [&](Index part) {
+    const Index begin = c.cols() * part / parts;
+    const Index count = (c.cols() * (part + 1) / parts) - begin;
+    c.row(0).segment(begin, count).noalias() = a.row(0) * b.middleCols(begin, count);
+  });
+}
+
+void softmax(const Problem& p) {
+  each_row(p, [](const Row& x, Row y) {
+    y = (x - x.maxCoeff()).exp();
+    y *= 1 / y.sum();
+  });
+}
+
+void layer_norm(const Problem& p) {
+  each_row(p, [&](const Row& x, Row y) {
+    const float mean = x.mean();
+    const float scale = 1 / std::sqrt((x - mean).square().mean() + epsilon);
+    y = (x - mean) * scale * row(p.inputs[1]) + row(p.inputs[2]);
+  });
+}
+
+void rms_norm(const Problem& p) {
+  each_row(p, [&](const Row& x, Row y) {
+    y = x * (1 / std::sqrt(x.square().mean() + epsilon)) * row(p.inputs[1]);
+  });
+}
+
+void gelu(const Problem& p) {
+  each_row(p, [](const Row& x, Row y) {
+    y = 0.5F * x * (1 + (x * (1 / std::numbers::sqrt2_v<float>)).erf());
+  });
+}
+
+void add(const Problem& p) {
+  parallel(p.output.rows(),
+           [&](Index i) { row(p.output, i) = row(p.inputs[0], i) + row(p.inputs[1], i); });
+}
+
+void transpose(const Problem& p) {
+  constexpr Index block = 16;  // A cache line; the suite's sizes are multiples of it.
+  const Matrix x = matrix(p.inputs[0]);
+  Matrix y = matrix(p.output);
+  parallel(y.rows() / block, [&](Index i) {
+    for (Index j = 0; j < y.cols(); j += block) {
+      y.block<block, block>(i * block, j) = x.block<block, block>(j, i * block).transpose();
+    }
+  });
+}
+
+/// One sequence, vectorised across channels, with a block's state held in L1.
+void mamba_scan(const Problem& p) {
+  constexpr Index block = 64;
+  using Channels = Eigen::Array<float, block, 1>;
+  using States = Eigen::Array<float, block, Eigen::Dynamic>;
+  const Matrix b = matrix(p.inputs[3]);
+  const Matrix c = matrix(p.inputs[4]);
+  parallel(p.output.columns() / block, [&](Index part) {
+    const auto own = [&](const Array& x, Index t) {
+      return Eigen::Map<Channels>(row(x, t).data() + (part * block));
+    };
+    const States a = matrix(p.inputs[2]).middleRows(part * block, block);
+    States h = States::Zero(block, a.cols());
+    for (Index t = 0; t < b.rows(); ++t) {
+      const Channels delta = own(p.inputs[1], t);
+      const Channels input = delta * own(p.inputs[0], t);
+      Channels y = own(p.inputs[5], 0) * own(p.inputs[0], t);
+      for (Index n = 0; n < a.cols(); ++n) {
+        h.col(n) = (delta * a.col(n)).exp() * h.col(n) + input * b(t, n);
+        y += h.col(n) * c(t, n);
+      }
+      own(p.output, t) = y;
+    }
+  });
+}
+
+}  // namespace
+
+std::string start(int threads) {
+  omp_set_num_threads(threads);
+  return std::to_string(EIGEN_WORLD_VERSION) + "." + std::to_string(EIGEN_MAJOR_VERSION) + "." +
+         std::to_string(EIGEN_MINOR_VERSION);
+}
+
+Task prepare(const Problem& p) {
+  const std::map<std::string, void (*)(const Problem&)> operations{{"matmul", matmul},
+                                                                   {"softmax", softmax},
+                                                                   {"layer_norm", layer_norm},
+                                                                   {"rms_norm", rms_norm},
+                                                                   {"gelu", gelu},
+                                                                   {"add", add},
+                                                                   {"transpose", transpose},
+                                                                   {"mamba_scan", mamba_scan}};
+  const auto found = operations.find(p.operation);
+  if (found == operations.end()) return {};
+  return {[p, run = found->second] { run(p); }};
+}
+
+}  // namespace bench

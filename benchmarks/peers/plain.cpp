@@ -1,0 +1,65 @@
+// Loops over plain pointers, vectorised by the C++ compiler and threaded by OpenMP.
+#include <omp.h>
+
+#include <algorithm>
+
+#include "contender.hpp"
+
+namespace bench {
+namespace {
+
+void add_range(const float* __restrict a, const float* __restrict b, float* __restrict sum,
+               std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i) sum[i] = a[i] + b[i];
+}
+
+void add(const Array& a, const Array& b, const Array& sum) {
+  const std::int64_t size = sum.size();
+  // Even one thread pays for a parallel region, which a short loop would show.
+  if (omp_get_max_threads() == 1) return add_range(a.as(), b.as(), sum.as(), size);
+#pragma omp parallel
+  {
+    const std::int64_t begin = size * omp_get_thread_num() / omp_get_num_threads();
+    const std::int64_t end = size * (omp_get_thread_num() + 1) / omp_get_num_threads();
+    add_range(a.as() + begin, b.as() + begin, sum.as() + begin, end - begin);
+  }
+}
+
+void gather(const Array& table, const Array& ids, const Array& out) {
+  const std::int64_t width = table.columns();
+#pragma omp parallel for
+  for (std::int64_t i = 0; i < ids.rows(); ++i) {
+    std::copy_n(table.as() + (ids.as<std::int32_t>()[i] * width), width, out.as() + (i * width));
+  }
+}
+
+/// Each thread owns some of the table's rows, so none needs a lock.
+void scatter_add(const Array& ids, const Array& values, const Array& table) {
+  const std::int64_t width = table.columns();
+#pragma omp parallel
+  for (std::int64_t i = 0; i < ids.rows(); ++i) {
+    const std::int32_t id = ids.as<std::int32_t>()[i];
+    if (id % omp_get_num_threads() != omp_get_thread_num()) continue;
+    float* row = table.as() + (id * width);
+    const float* value = values.as() + (i * width);
+#pragma omp simd
+    for (std::int64_t j = 0; j < width; ++j) row[j] += value[j];
+  }
+}
+
+}  // namespace
+
+std::string start(int threads) {
+  omp_set_num_threads(threads);
+  return "compiler " __VERSION__;
+}
+
+Task prepare(const Problem& p) {
+  if (p.operation == "add") return {[p] { add(p.inputs[0], p.inputs[1], p.output); }};
+  if (p.operation == "gather") return {[p] { gather(p.inputs[0], p.inputs[1], p.output); }};
+  if (p.operation == "scatter_add")
+    return {[p] { scatter_add(p.inputs[0], p.inputs[1], p.output); }};
+  return {};
+}
+
+}  // namespace bench

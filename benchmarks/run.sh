@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# Usage: run.sh BUILD_DIR [ARGUMENT...]
+# Builds Tilewright's side of the benchmarks and runs the suite; --help lists the arguments.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+build=$(realpath -m "${1:?usage: run.sh BUILD_DIR [ARGUMENT...]}")
+shift
+work=$(realpath -m "${TILEWRIGHT_BENCH_WORK:-$build/bench}")
+venv=$(realpath -m "${TILEWRIGHT_BENCH_VENV:-$work/venv}")
+conda=$(realpath -m "${TILEWRIGHT_BENCH_CONDA:-$work/conda}")
+
+install_peers=false
+build_ours=true
+for argument in "$@"; do
+  case $argument in
+    --peers) install_peers=true ;;
+    --no-build | --list | --help | -h) build_ours=false ;;
+  esac
+done
+
+pip_install() {
+  echo "Installing $* into $venv" >&2
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --upgrade "$@" >&2
+}
+
+install_conda_peers() {
+  local verb=create
+  [[ -d $conda/conda-meta ]] && verb=install
+  echo "Installing oneDNN and OpenBLAS into $conda" >&2
+  micromamba "$verb" --quiet --yes --prefix "$conda" --override-channels --channel conda-forge \
+    'onednn=*=omp*' openblas >&2
+}
+
+download_gpt2() {
+  "$venv/bin/python" - <<'PYTHON'
+from huggingface_hub import hf_hub_download
+
+for name in ("config.json", "model.safetensors"):
+    hf_hub_download("openai-community/gpt2", name)
+PYTHON
+}
+
+# A peer that cannot be installed is shown as missing, or is taken from the system.
+if $install_peers; then
+  if command -v micromamba >/dev/null; then
+    install_conda_peers || echo "conda-forge's oneDNN and OpenBLAS could not be installed" >&2
+  else
+    echo "Without micromamba, oneDNN and OpenBLAS are the system's, which may be old" >&2
+  fi
+  pip_install halide || echo "Halide could not be installed" >&2
+  pip_install torch transformers || echo "PyTorch could not be installed" >&2
+  [[ -n ${TILEWRIGHT_BENCH_GPT2:-} ]] || download_gpt2 || echo "GPT-2 could not be fetched" >&2
+fi
+
+python=$venv/bin/python
+[[ -x $python ]] || python=python3
+if ! "$python" -c 'import numpy' 2>/dev/null; then
+  pip_install numpy
+  python=$venv/bin/python
+fi
+
+if $build_ours; then
+  grep -qs '^TILEWRIGHT_BENCHMARKS:BOOL=ON' "$build/CMakeCache.txt" ||
+    cmake -S "$here/.." -B "$build" -DTILEWRIGHT_BENCHMARKS=ON >/dev/null
+  cmake --build "$build" --parallel "$(nproc)" --target bench_tilewright bench_probe >&2
+fi
+
+# NumPy's threads would go on spinning after each reference answer.
+export OPENBLAS_NUM_THREADS=1 PYTHONPATH=$here PYTHONDONTWRITEBYTECODE=1
+exec "$python" -m suite --build "$build" --work "$work" --conda "$conda" "$@"

@@ -1,0 +1,1 @@
+"""Compares Tilewright with its peers. docs/performance.md gives the method."""

@@ -1,0 +1,210 @@
+"""Each operation's inputs and its right answer, computed with NumPy in float64."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import gpt2
+
+Array = NDArray[Any]
+
+# Large arrays repeat after this many rows, which makes them quick to build and to solve. It is
+# prime, so no tile of a contender lines up with it.
+PERIOD = 131
+DECODED_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """An array of `rows` rows, which are those of `pattern` over and over."""
+
+    pattern: Array
+    rows: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.rows, *self.pattern.shape[1:])
+
+
+@dataclass(frozen=True)
+class Problem:
+    inputs: list[Repeated]
+    expected: Repeated
+    tolerance: float = 2e-5  # Absolute plus relative.
+    flops: float = 0
+    bytes_moved: float = 0
+    accumulates: bool = False  # The output starts as zeros, and each call adds to it.
+
+
+def whole(array: Array) -> Repeated:
+    return Repeated(array, len(array))
+
+
+def normal(seed: int, *shape: int, scale: float = 1) -> Repeated:
+    size = (min(shape[0], PERIOD), *shape[1:])
+    pattern = np.random.default_rng(seed).standard_normal(size, dtype=np.float32) * scale
+    return Repeated(pattern, shape[0])
+
+
+def wide(x: Repeated) -> Array:
+    return x.pattern.astype(np.float64)
+
+
+def expanded(x: Repeated) -> Array:
+    return np.resize(wide(x), x.shape)
+
+
+def streaming(inputs: list[Repeated], answer: Array, tolerance: float = 2e-5) -> Problem:
+    """A problem bound by memory, whose output has as many rows as its first input."""
+    expected = Repeated(answer.astype(np.float32), inputs[0].rows)
+    moved = sum(4 * math.prod(x.shape) for x in [*inputs, expected])
+    return Problem(inputs, expected, tolerance, bytes_moved=moved)
+
+
+def softmax_of(x: Array) -> Array:
+    e: Array = np.exp(x - x.max(-1, keepdims=True))
+    return e / np.sum(e, -1, keepdims=True)
+
+
+def gelu_of(x: Array) -> Array:
+    return np.asarray(x / 2 * np.vectorize(math.erfc)(-x / math.sqrt(2)))
+
+
+def matmul(m: int, k: int, n: int) -> Problem:
+    a, b = normal(1, m, k), normal(2, k, n, scale=k**-0.5)
+    product = (wide(a) @ expanded(b)).astype(np.float32)
+    return Problem([a, b], Repeated(product, m), 1e-4, flops=2 * m * k * n)
+
+
+def small_integer_matmul(kind: str, m: int, k: int, n: int) -> Problem:
+    """Exact in bf16 and in int8 alike. NumPy has no bf16, so its bits travel as uint16."""
+    a, b = (Repeated(np.rint(x.pattern * 2), x.rows) for x in (normal(1, m, k), normal(2, k, n)))
+    product = (wide(a) @ expanded(b)).astype(np.int32 if kind == "int8" else np.float32)
+
+    def encoded(x: Array) -> Array:
+        return x.astype(np.int8) if kind == "int8" else (x.view(np.uint32) >> 16).astype(np.uint16)
+
+    inputs = [Repeated(encoded(x.pattern), x.rows) for x in (a, b)]
+    return Problem(inputs, Repeated(product, m), 0, flops=2 * m * k * n)
+
+
+def matmul_bias_gelu(m: int, k: int, n: int) -> Problem:
+    plain, bias = matmul(m, k, n), normal(3, n)
+    answer = gelu_of(wide(plain.expected) + expanded(bias)).astype(np.float32)
+    return Problem([*plain.inputs, bias], Repeated(answer, m), 1e-4, plain.flops)
+
+
+def softmax(rows: int, columns: int) -> Problem:
+    x = normal(1, rows, columns, scale=3)
+    return streaming([x], softmax_of(wide(x)), 2e-6)
+
+
+def layer_norm(rows: int, columns: int) -> Problem:
+    x, scale, bias = normal(1, rows, columns), normal(2, columns), normal(3, columns)
+    return streaming([x, scale, bias], gpt2.layer_norm(wide(x), expanded(scale), expanded(bias)))
+
+
+def rms_norm(rows: int, columns: int) -> Problem:
+    x, scale = normal(1, rows, columns), normal(2, columns)
+    root = np.sqrt((wide(x) ** 2).mean(-1, keepdims=True) + 1e-5)
+    return streaming([x, scale], wide(x) / root * expanded(scale))
+
+
+def gelu(rows: int, columns: int) -> Problem:
+    x = normal(1, rows, columns)
+    return streaming([x], gelu_of(wide(x)))
+
+
+def add(rows: int, columns: int) -> Problem:
+    a, b = normal(1, rows, columns), normal(2, rows, columns)
+    return streaming([a, b], a.pattern + b.pattern, 0)
+
+
+def transpose(rows: int, columns: int) -> Problem:
+    x = normal(1, rows, columns)
+    answer = whole(expanded(x).T.astype(np.float32, order="C"))
+    return Problem([x], answer, 0, bytes_moved=8 * rows * columns)
+
+
+def random_ids(count: int, limit: int) -> Array:
+    return np.random.default_rng(9).integers(0, limit, count, dtype=np.int32)
+
+
+def gather(count: int, entries: int, width: int) -> Problem:
+    table, ids = normal(1, entries, width), random_ids(count, entries)
+    answer = whole(table.pattern[ids % PERIOD])
+    return Problem([table, whole(ids)], answer, 0, bytes_moved=8 * count * width)
+
+
+def scatter_add(count: int, entries: int, width: int) -> Problem:
+    ids, values = random_ids(count, entries), normal(1, count, width)
+    table = np.zeros((entries, width))
+    np.add.at(table, ids, expanded(values))
+    answer = whole(table.astype(np.float32))
+    return Problem([whole(ids), values], answer, bytes_moved=12 * count * width, accumulates=True)
+
+
+def mamba_scan(length: int, channels: int, states: int) -> Problem:
+    u = normal(1, 1, length, channels)
+    delta = whole(np.abs(normal(2, 1, length, channels, scale=0.1).pattern))
+    a = Repeated(-np.exp(normal(3, channels, states).pattern), channels)
+    b, c, skip = normal(4, 1, length, states), normal(5, 1, length, states), normal(6, channels)
+    decay, h, y = expanded(a), np.zeros((channels, states)), wide(u) * expanded(skip)
+    for t in range(length):
+        step = delta.pattern[0, t, :, None].astype(np.float64)
+        h = np.exp(step * decay) * h + step * u.pattern[0, t, :, None] * b.pattern[0, t]
+        y[0, t] += h @ c.pattern[0, t]
+    return streaming([u, delta, a, b, c, skip], y, 1e-4)
+
+
+def max_pool(batch: int, channels: int, side: int) -> Problem:
+    """Windows of 3x3, 2 apart, with a padding of 1."""
+    x = normal(1, batch, channels, side, side)
+    padded = np.pad(x.pattern, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=-np.inf)
+    taps = [padded[..., i : i + side : 2, j : j + side : 2] for i in range(3) for j in range(3)]
+    return streaming([x], np.max(taps, axis=0), 0)
+
+
+def attention(causal: bool, heads: int, length: int, size: int) -> Problem:
+    inputs = [normal(seed, 1, heads, length, size) for seed in (1, 2, 3)]
+    mask = np.triu(np.full((length, length), -np.inf), 1) if causal else 0
+    each_head = zip(*(wide(x)[0] for x in inputs), strict=True)
+    answer = [softmax_of(q @ k.T / math.sqrt(size) + mask) @ v for q, k, v in each_head]
+    flops = (2 if causal else 4) * heads * length * length * size
+    return Problem(inputs, whole(np.array([answer], dtype=np.float32)), flops=flops)
+
+
+def language_model(*lengths: int) -> Problem:
+    """A prompt, then any tokens to feed one at a time. The answer is the last token's logits."""
+    weights = gpt2.read_weights()
+    ids = random_ids(sum(lengths), len(weights["wte.weight"]))
+    inputs = [whole(part) for part in np.split(ids, np.cumsum(lengths)[:-1])]
+    moved = sum(lengths[1:]) * gpt2.bytes_per_token(weights)
+    return Problem(inputs, whole(gpt2.last_logits(weights, ids)), 2e-4, bytes_moved=moved)
+
+
+OPERATIONS: dict[str, Callable[..., Problem]] = {
+    "matmul": matmul,
+    "matmul_bf16": partial(small_integer_matmul, "bf16"),
+    "matmul_int8": partial(small_integer_matmul, "int8"),
+    "matmul_bias_gelu": matmul_bias_gelu,
+    "softmax": softmax,
+    "layer_norm": layer_norm,
+    "rms_norm": rms_norm,
+    "gelu": gelu,
+    "add": add,
+    "transpose": transpose,
+    "gather": gather,
+    "scatter_add": scatter_add,
+    "mamba_scan": mamba_scan,
+    "max_pool": max_pool,
+    "attention": partial(attention, False),
+    "causal_attention": partial(attention, True),
+    "gpt2": language_model,
+    "build": lambda: Problem([], whole(np.ones(1, dtype=np.float32))),
+}

@@ -1,0 +1,134 @@
+"""What is measured, against whom, and the ratio that it should reach."""
+
+from dataclasses import dataclass, replace
+
+from .problems import DECODED_TOKENS
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One way to do a row's work."""
+
+    name: str
+    library: str
+    variant: str = ""
+    threads: int | None = None  # Where it is not the row's.
+
+
+OURS = Entrant("Tilewright", "tilewright")
+EIGEN = Entrant("Eigen", "eigen")
+OPENBLAS = Entrant("OpenBLAS", "openblas")
+ONEDNN = Entrant("oneDNN", "onednn")
+SGEMM = Entrant("oneDNN sgemm", "onednn", "sgemm")
+TORCH = Entrant("PyTorch", "torch")
+COMPILED = Entrant("torch.compile", "torch", "compile")
+HALIDE = Entrant("Halide", "halide")
+PLAIN = Entrant("plain loop", "plain")
+
+BLAS = (EIGEN, OPENBLAS, ONEDNN, SGEMM)
+GENERAL = (EIGEN, ONEDNN, TORCH, COMPILED, HALIDE)
+
+# The geometric means that whole groups should reach.
+GROUP_TARGETS = {"matmul": 1.0, "rows": 1.3}
+
+
+@dataclass(frozen=True)
+class Row:
+    group: str
+    label: str
+    operation: str
+    sizes: tuple[int, ...]
+    peers: tuple[Entrant, ...]
+    target: float | None  # The fastest peer's time over ours.
+    ours: Entrant = OURS
+    threads: int | None = None  # Set where the row has one thread count.
+    needs: tuple[str, ...] = ()  # CPU flags, of which one must be there.
+
+    @property
+    def name(self) -> str:
+        return "/".join(filter(None, [self.group, self.label, "x".join(map(str, self.sizes))]))
+
+
+def ours(variant: str) -> Entrant:
+    return replace(OURS, variant=variant)
+
+
+def matmul_rows() -> list[Row]:
+    shapes = [(n, n, n) for n in (256, 512, 1024, 2048)]
+    shapes += [(1000, 999, 1001), (128, 768, 3072), (1, 4096, 4096)]
+    rows = [Row("matmul", "", "matmul", s, (*BLAS, TORCH, HALIDE), 0.9) for s in shapes]
+    dots = {"bf16": ("avx512_bf16", "bf16"), "int8": ("avx512_vnni", "avx_vnni", "asimddp")}
+    for kind, flags in dots.items():
+        for n in (1024, 2048):
+            rows += [Row("dot", kind, f"matmul_{kind}", (n, n, n), (ONEDNN,), 0.95, needs=flags)]
+    return [*rows, Row("fused", "bias-gelu", "matmul_bias_gelu", (512, 768, 3072), (ONEDNN,), 1.05)]
+
+
+def plain_rows() -> list[Row]:
+    """The kernels of first-kernels.cpp, and what a user might have written instead."""
+    cube, first = (1024, 1024, 1024), ours("plain 128 128 512")
+    alone = replace(first, name="Tilewright on 1 thread", threads=1)
+    return [
+        Row("plain", "as-written", "matmul", cube, (*BLAS, TORCH), 0.85, first),
+        Row("plain", "swapped", "matmul", cube, BLAS, 0.7, ours("plain 128 128 512 swapped")),
+        Row("plain", "tiles-64-64-256", "matmul", cube, BLAS, 0.7, ours("plain 64 64 256")),
+        Row("plain", "tiles-100-96-200", "matmul", cube, BLAS, 0.7, ours("plain 100 96 200")),
+        Row("plain", "ragged", "matmul", (1000, 999, 1001), BLAS, 0.7, first),
+        Row("plain", "two-threads", "matmul", cube, (alone,), 1.7, first, threads=2),
+        Row("plain", "softmax", "softmax", (1024, 1024), (EIGEN,), 1.0, ours("plain")),
+    ]
+
+
+def row_operation_rows() -> list[Row]:
+    return [
+        Row("rows", operation, operation, shape, GENERAL, 1.0)
+        for operation in ("softmax", "layer_norm", "rms_norm", "gelu")
+        for shape in ((128, 768), (1024, 1024), (4096, 8192))
+    ]
+
+
+def movement_rows() -> list[Row]:
+    indexed = (PLAIN, TORCH, COMPILED)
+    cases = {
+        "add": ((2048, 2048), (*GENERAL, PLAIN)),
+        "transpose": ((2048, 2048), GENERAL),
+        "gather": ((4096, 50257, 768), indexed),
+        "scatter_add": ((4096, 8192, 768), indexed),
+        "mamba_scan": ((512, 1536, 16), (EIGEN, TORCH)),
+        "max_pool": ((4, 64, 112), GENERAL),
+    }
+    rows = [Row("other", name, name, sizes, peers, 1.0) for name, (sizes, peers) in cases.items()]
+    for level, shape in {"L2": (16, 1024), "DRAM": (4096, 8192)}.items():
+        add = Row("translation", level, "add", shape, (PLAIN,), 0.97)
+        slow = replace(add, label=f"{level}-each-element", target=None, ours=ours("each element"))
+        rows += [add, replace(slow, threads=1)]
+    return rows
+
+
+def model_rows() -> list[Row]:
+    return [
+        Row("attention", "full", "attention", (8, 2048, 64), (TORCH, HALIDE), 1.3),
+        Row("attention", "causal", "causal_attention", (8, 2048, 64), (TORCH,), 1.3),
+        Row("gpt2", "prompt", "gpt2", (512,), (TORCH,), 1.3),
+        Row("gpt2", "decode", "gpt2", (32, DECODED_TOKENS), (TORCH,), 1.3),
+    ]
+
+
+def overhead_rows() -> list[Row]:
+    cold = ours("cold")
+    halide, uncached = replace(HALIDE, variant="cold"), replace(cold, name="Tilewright, cold")
+    kernels = {"softmax": (1024, 1024), "matmul": (1024, 1024, 1024), "attention": (8, 2048, 64)}
+    rows = [Row("compile", op, op, sizes, (halide,), 5, cold) for op, sizes in kernels.items()]
+    rows += [Row("cache", op, op, s, (uncached,), 10, ours("disk")) for op, s in kernels.items()]
+    header = Entrant("Halide.h", "compiler", "halide")
+    program = Entrant(OURS.name, "compiler", "tilewright")
+    rows += [
+        Row("launch", "add", "add", (1, 16), (HALIDE,), 1.0),
+        Row("build", "first-kernels", "build", (), (header,), 1.0, program),
+    ]
+    return [replace(row, threads=1) for row in rows]
+
+
+def all_rows() -> list[Row]:
+    families = (matmul_rows, plain_rows, row_operation_rows, movement_rows, model_rows)
+    return [row for family in (*families, overhead_rows) for row in family()]

@@ -1,0 +1,1 @@
+tilewright_test(math tilewright_jit)
