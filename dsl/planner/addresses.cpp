@@ -15,7 +15,8 @@ namespace {
 
 class Allocator {
  public:
-  Allocator(Plan& plan, Space space) : plan_(plan), space_(space), unit_(space == Space::psum ? plan.target.psum_bank_bytes : 1) {}
+  Allocator(Plan& plan, Space space)
+      : plan_(plan), space_(space), unit_(space == Space::psum ? plan.target.psum_bank_bytes : 1) {}
 
   void run() {
     offer_what_is_not_fixed();
@@ -43,14 +44,16 @@ class Allocator {
   }
 
   [[nodiscard]] AddressRange units_of(const Placement& one) const {
-    return {static_cast<std::uint64_t>(one.address / unit_), static_cast<std::uint64_t>(one.bytes / unit_)};
+    return {static_cast<std::uint64_t>(one.address / unit_),
+            static_cast<std::uint64_t>(one.bytes / unit_)};
   }
 
   [[nodiscard]] std::uint64_t alignment_of(const Placement& one) const {
     const Graph& graph = plan_.graph;
     const bool is_tile = one.buffer == none;
     const DType type = is_tile ? graph.nodes[one.first].type : graph.buffers[one.buffer].type;
-    const std::int64_t bytes = std::max<std::int64_t>(size_of(type), is_tile ? 1 : graph.buffers[one.buffer].alignment);
+    const std::int64_t bytes =
+        std::max<std::int64_t>(size_of(type), is_tile ? 1 : graph.buffers[one.buffer].alignment);
     return std::bit_ceil(static_cast<std::uint64_t>(bytes / unit_));
   }
 

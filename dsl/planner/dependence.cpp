@@ -1,5 +1,6 @@
 // Each parallel loop is checked on its own, with the loops around it held still. That covers every
-// pair of points in a grid, at the outermost loop where they differ.
+// pair of points in a grid, at the outermost loop where they differ. The tracer has already refused
+// assignments to outer tiles.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -83,7 +84,6 @@ class Checker {
   void add(LoopId loop, NodeId id) {
     const Node& node = graph_.nodes[id];
     const MemrefTileND& access = graph_.accesses[node.access];
-    if (node.op == Op::store && graph_.buffers[access.buffer].carried) refuse_carried(loop, node);
     if (uses_data(access)) {
       // Left to the interpreter, unless the data cannot keep the iterations apart.
       if (node.op == Op::store && !node.atomic && stands_still(access, loop)) {
@@ -117,14 +117,6 @@ class Checker {
     if (conflict) refuse_conflict(loop, *conflict);
   }
 
-  [[noreturn]] void refuse_carried(LoopId loop, const Node& store) const {
-    refuse(graph_, "parallel-dependence", store.where,
-           fmt::format("every iteration of the parallel_for at line {} assigns to a tile that was "
-                       "made outside it. Use serial_for, make the tile inside the loop, or combine "
-                       "results in HBM with atomic_add",
-                       header(loop).where.line));
-  }
-
   [[noreturn]] void refuse_conflict(LoopId loop, const Conflict& conflict) const {
     const Node& store = graph_.nodes[conflict.store];
     const Node& other = graph_.nodes[conflict.other];
@@ -145,10 +137,10 @@ class Checker {
                   "to miss what another {} at line {}",
                   header(loop).where.line, verb(store), print_access(graph_, store.access),
                   verb(other), other.where.line);
+    const bool is_allocated = graph_.buffers[buffer_of(graph_, store)].parameter == none;
     refuse(graph_, "parallel-dependence", store.where,
-           what +
-               ". Give each iteration its own elements, combine with one kind of atomic, or use "
-               "serial_for");
+           fmt::format("{}. Give each iteration its own {}, combine with one kind of atomic, or use serial_for", what,
+           is_allocated ? "copy (allocate it inside the loop, unshared) or elements" : "elements"));
   }
 
   Graph& graph_;

@@ -26,17 +26,27 @@ bool accumulates(const Graph& graph, NodeId id, const Node& user) {
   return buffer != none ? graph.buffers[buffer].space == Space::psum : other.space == Space::psum;
 }
 
+/// Whether `id` gives a carried tile its first value, whose room then becomes the buffer's.
+bool starts_carried_tile(const Graph& graph, NodeId id) {
+  const Node& before = graph.nodes[id - 1];
+  return graph.nodes[id].op == Op::store && before.op == Op::declare &&
+         graph.buffers[before.bits].carried;
+}
+
 }  // namespace
 
 std::vector<Placement> live_ranges(const Graph& graph) {
   const auto count = static_cast<NodeId>(graph.nodes.size());
-  std::vector<NodeId> declaration(graph.buffers.size(), none);
+  std::vector<NodeId> origins(graph.buffers.size(), none);
   for (NodeId id = 0; id < count; ++id) {
-    if (graph.nodes[id].op == Op::declare) declaration[graph.nodes[id].bits] = id;
+    const Node& node = graph.nodes[id];
+    if (node.op != Op::declare) continue;
+    const bool is_mirror = mirrors_tile(graph.buffers[node.bits]);
+    origins[node.bits] = is_mirror ? graph.nodes[id + 1].operands[0] : id;
   }
   std::vector<NodeId> last(count, none);
   std::vector<int> uses(count);
-  std::vector<bool> accumulated(count);
+  std::vector<bool> in_place(count);
   const auto keep = [&](NodeId origin, NodeId use) {
     last[origin] = std::max(last[origin], needed_until(graph, origin, use));
   };
@@ -47,17 +57,18 @@ std::vector<Placement> live_ranges(const Graph& graph) {
     const bool is_fused = is_value(node.op) && !node.space;
     for (const NodeId input : inputs_of(node)) {
       keep(input, is_fused ? last[id] : id);
-      accumulated[input] = ++uses[input] == 1 && accumulates(graph, input, node);
+      in_place[input] =
+          ++uses[input] == 1 && (accumulates(graph, input, node) || starts_carried_tile(graph, id));
     }
     const BufferId buffer = buffer_of(graph, node);
-    if (buffer != none && declaration[buffer] != none) keep(declaration[buffer], id);
+    if (buffer != none && origins[buffer] != none) keep(origins[buffer], id);
   }
   std::vector<Placement> ranges;
   for (NodeId id = 0; id < count; ++id) {
     const Node& node = graph.nodes[id];
-    if (node.op == Op::declare) {
+    if (node.op == Op::declare && origins[node.bits] == id) {
       ranges.push_back({.buffer = static_cast<BufferId>(node.bits), .first = id, .last = last[id]});
-    } else if (node.space && !accumulated[id]) {
+    } else if (node.space && !in_place[id]) {
       ranges.push_back({.first = id, .last = last[id]});
     }
   }

@@ -25,6 +25,7 @@ class Checker {
   void run() const {
     if (node_.op == Op::matmul) check_matmul();
     if (buffer_ != nullptr) {
+      if (mirrors_tile(*buffer_)) return;
       check_storage(buffer_->space, room_for(*buffer_), buffer_->address.value_or(0));
     } else if (is_value(node_.op) || node_.op == Op::store) {
       check_tile();
@@ -69,8 +70,7 @@ class Checker {
                size.bytes, span(address, end), banks_for(target_, end), target_.psum_bank_bytes,
                target_.name, target_.psum_banks));
     }
-    const std::int64_t alignment = buffer_ != nullptr ? buffer_->alignment : 1;
-    check_total({.total = std::max({size.total, size.bytes, address, alignment})});
+    check_total({.total = std::max({size.total, size.bytes, address})});
   }
 
   static std::string span(std::int64_t address, std::int64_t end) {

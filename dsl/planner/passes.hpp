@@ -32,6 +32,11 @@ void merge_aliases(Graph& graph, const std::vector<Alias>& aliases, Location cal
                          std::string_view message);
 /// The buffer that a load or store reaches; `none` for any other node.
 BufferId buffer_of(const Graph& graph, const Node& node);
+/// Whether the tracer made this buffer only to address a tile, as a gather does. It holds what the
+/// store after its `declare` put there, and takes no room beside that tile's.
+inline bool mirrors_tile(const Buffer& buffer) {
+  return buffer.parameter == none && buffer.name.empty();
+}
 /// The last node inside a loop or `when`, at any depth; any other node is its own last.
 NodeId last_inside(const Graph& graph, NodeId id);
 /// What a node makes, stores or declares, such as "the tile f32[300, 77] loaded from 'x'".

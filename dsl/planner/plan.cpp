@@ -30,7 +30,21 @@ void check_target(const Graph& graph, const Target& target, Location call) {
   at_least("free_dims", target.free_dims, 1);
   constexpr std::int64_t largest_bank = std::int64_t{1} << 40;
   if (target.psum_bank_bytes > largest_bank) {
-    refuse(graph, "bad-argument", call, fmt::format("the target '{}' has psum_bank_bytes = {}. Keep it under {}, and lift psum_banks instead", target.name, target.psum_bank_bytes, largest_bank));
+    refuse(graph, "bad-argument", call,
+           fmt::format("the target '{}' has psum_bank_bytes = {}. Keep it under {}, and lift "
+                       "psum_banks instead",
+                       target.name, target.psum_bank_bytes, largest_bank));
+  }
+}
+
+/// A tile is on chip whatever its size; only an allocated tensor can move to HBM.
+void keep_tiles_on_chip(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (node.space == Space::internal) node.space = Space::sbuf;
+  }
+  for (Buffer& buffer : graph.buffers) {
+    const bool is_tile = buffer.carried || mirrors_tile(buffer);
+    if (is_tile && buffer.space == Space::internal) buffer.space = Space::sbuf;
   }
 }
 
@@ -76,6 +90,7 @@ Plan plan(Graph graph, const Target& target, const std::vector<Alias>& aliases, 
   using namespace planner;
   if (call.line == 0) call = graph.where;
   check_target(graph, target, call);
+  keep_tiles_on_chip(graph);
   check_limits(graph, target);
   // Before dependence, which takes it that accesses stay inside their tensors.
   prove_bounds(graph);
