@@ -240,7 +240,8 @@ Linear Model::quotient(const Linear& a, const Linear& b) {
   return result;
 }
 
-// Known only by its sign, and by this: different multiples of n lie at least |n| apart.
+// Known only by its sign and by two gaps: different multiples of n lie at least |n| apart, and the
+// squares of different counts a and c at least a + c.
 Linear Model::product(const Linear& a, const Linear& b) {
   if (const auto factor = a.as_constant()) return b * *factor;
   if (const auto factor = b.as_constant()) return a * *factor;
@@ -251,6 +252,16 @@ Linear Model::product(const Linear& a, const Linear& b) {
                           {below(0, a), below(b, 0), at_most(result, b - a + 1)},
                           {below(a, 0), below(0, b), at_most(result, a - b + 1)},
                           {below(a, 0), below(b, 0), below(0, result)}});
+  for (const Product& theirs : products_) {
+    if (a != b || theirs.factor != theirs.other) continue;
+    const Linear& c = theirs.factor;
+    const Linear gap = result - theirs.result;
+    system_.require_one_of({{same(a, c), same(gap, 0)},
+                            {at_most(0, c), below(c, a), at_most(a + c, gap)},
+                            {at_most(0, a), below(a, c), at_most(a + c, 0 - gap)},
+                            {below(a, 0)},
+                            {below(c, 0)}});
+  }
   for (const Product& mine : {Product{a, b, result}, Product{b, a, result}}) {
     for (const Product& theirs : products_) {
       if (mine.factor != theirs.factor) continue;

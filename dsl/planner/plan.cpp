@@ -66,7 +66,7 @@ void check_outputs(const Graph& graph) {
 }  // namespace
 
 void refuse(const Graph& graph, std::string_view code, Location where, std::string_view message) {
-  throw Error(code, fmt::format("in kernel '{}', {}", graph.name, message), where);
+  throw Error(code, fmt::format("kernel '{}': {}", graph.name, message), where);
 }
 
 BufferId buffer_of(const Graph& graph, const Node& node) {

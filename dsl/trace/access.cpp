@@ -214,17 +214,31 @@ void write_view(Trace& trace, View view, const DataTile& value, InstTile mask,
   trace.add(std::move(node));
 }
 
-Operand read(const ViewHandle& handle) {
-  const Trace* running = current_trace();
-  Trace& trace = enter(handle ? handle->where : running != nullptr ? running->where : Location());
-  const View view = checked(trace, handle);
+View readable(Trace& trace, const ViewHandle& handle) {
+  View view = checked(trace, handle);
   refuse_indirect(trace, view);
   if (!view.on_chip()) {
     trace.fail("bad-argument", fmt::format("{} is in HBM, where nothing can be computed on. "
                                            "tw::load it first",
                                            describe(trace, view)));
   }
-  return snapshot(trace, read_view(trace, view));
+  return view;
+}
+
+// A conversion learns no line, and the view may have been made long before, so a mistake is left
+// for the statement that consumes the operand.
+Operand read(const ViewHandle& handle) {
+  const Trace* running = current_trace();
+  Trace& trace = enter(handle ? handle->where : running != nullptr ? running->where : Location());
+  View view;
+  try {
+    view = readable(trace, handle);
+  } catch (const Error&) {
+    return unreadable(handle);
+  }
+  const bool at_allocation =
+      view.buffer != none && trace.graph.buffers[view.buffer].where.line == view.where.line;
+  return snapshot(trace, read_view(trace, view), at_allocation);
 }
 
 void assign(const ViewHandle& handle, const Operand& value, Location where) {

@@ -14,5 +14,7 @@ MemrefTileND access_of(const View& view, const Dims& dims);
 DataTile read_view(Trace& trace, View view, const DataTile& mask = {}, const DataTile& fill = {});
 void write_view(Trace& trace, View view, const DataTile& value, InstTile mask,
                 std::optional<Fn> atomic);
+/// The view, if it can be an operand.
+View readable(Trace& trace, const ViewHandle& handle);
 
 }  // namespace tilewright::detail::lang

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "dsl/graph/query.hpp"
+#include "dsl/trace/access.hpp"
 #include "dsl/trace/lengths.hpp"
 #include "dsl/trace/tiles.hpp"
 #include "dsl/trace/values.hpp"
@@ -22,6 +23,7 @@ struct Lazy {
   struct Snapshot {
     std::uint64_t trace;
     DataTile tile;
+    bool needs_line;
   };
   struct FloatParameter {
     std::uint64_t trace;
@@ -34,8 +36,8 @@ struct Lazy {
   };
   struct TooDeep {};
 
-  std::variant<Whole, double, IndexValue, FloatParameter, Snapshot, TileHandle, Application,
-               TooDeep>
+  std::variant<Whole, double, IndexValue, FloatParameter, Snapshot, TileHandle, ViewHandle,
+               Application, TooDeep>
       what;
   DType type = DType::f32;
   bool weak = false;
@@ -44,7 +46,7 @@ struct Lazy {
 
 namespace {
 
-std::shared_ptr<const Lazy> share(Lazy lazy) { return std::make_shared<Lazy>(std::move(lazy)); }
+std::shared_ptr<const Lazy> tree_from(Lazy lazy) { return std::make_shared<Lazy>(std::move(lazy)); }
 
 [[noreturn]] void refuse_number(const Trace& trace, const std::string& number, DType type) {
   trace.fail("dtype-mismatch", fmt::format("{} cannot hold the number {}. Cast the tile to a type "
@@ -167,22 +169,24 @@ bool computes_as_float(DType type) { return type == DType::f32 || is_narrow_floa
 
 Operand::Operand(std::shared_ptr<const Lazy> tree) : tree_(std::move(tree)) {}
 Operand::Operand(std::int64_t number, DType type)
-    : tree_(share({Lazy::Whole{static_cast<std::uint64_t>(number), number < 0}, type, true})) {}
+    : tree_(tree_from({Lazy::Whole{static_cast<std::uint64_t>(number), number < 0}, type, true})) {}
 Operand::Operand(std::uint64_t number, DType type)
-    : tree_(share({Lazy::Whole{number, false}, type, true})) {}
-Operand::Operand(double number, DType type) : tree_(share({number, type, true})) {}
+    : tree_(tree_from({Lazy::Whole{number, false}, type, true})) {}
+Operand::Operand(double number, DType type) : tree_(tree_from({number, type, true})) {}
 
 Operand float_parameter(ParameterNumber number) {
   const Trace& trace = *current_trace();
-  return Operand(share({Lazy::FloatParameter{trace.serial, number.value},
-                        trace.graph.parameters[number.value].type, true}));
+  return Operand(tree_from({Lazy::FloatParameter{trace.serial, number.value},
+                            trace.graph.parameters[number.value].type, true}));
 }
 
-Operand snapshot(const Trace& trace, const DataTile& tile) {
-  return Operand(share({Lazy::Snapshot{trace.serial, tile}, trace.type_of(tile.value)}));
+Operand snapshot(const Trace& trace, const DataTile& tile, bool needs_line) {
+  return Operand(
+      tree_from({Lazy::Snapshot{trace.serial, tile, needs_line}, trace.type_of(tile.value)}));
 }
 
-Operand unreadable(TileHandle tile) { return Operand(share({tile})); }
+Operand unreadable(TileHandle tile) { return Operand(tree_from({tile})); }
+Operand unreadable(ViewHandle view) { return Operand(tree_from({std::move(view)})); }
 
 Operand apply(Fn fn, DType from, DType to, std::initializer_list<Operand> operands) {
   bool weak = is_float(to) && fn > Fn::bitcast && fn != Fn::select;
@@ -191,8 +195,8 @@ Operand apply(Fn fn, DType from, DType to, std::initializer_list<Operand> operan
     weak = weak && is_weak(operand);
     if (operand.tree()) depth = std::max(depth, operand.tree()->depth + 1);
   }
-  if (depth > deepest_expression) return Operand(share({Lazy::TooDeep{}, to, weak, depth}));
-  return Operand(share({Lazy::Application{fn, from, operands}, to, weak, depth}));
+  if (depth > deepest_expression) return Operand(tree_from({Lazy::TooDeep{}, to, weak, depth}));
+  return Operand(tree_from({Lazy::Application{fn, from, operands}, to, weak, depth}));
 }
 
 bool is_weak(const Operand& operand) { return operand.tree() && operand.tree()->weak; }
@@ -210,11 +214,13 @@ DataTile evaluate(Trace& trace, const Operand& operand) {
   const Lazy& lazy = tree_of(trace, operand);
   if (const auto leaf = leaf_as(trace, lazy, lazy.type)) return {*leaf};
   if (const auto* tile = std::get_if<TileHandle>(&lazy.what)) refuse_tile(trace, *tile);
+  if (const auto* view = std::get_if<ViewHandle>(&lazy.what)) readable(trace, *view);
   if (const auto* taken = std::get_if<Lazy::Snapshot>(&lazy.what)) {
     if (taken->trace != trace.serial) refuse_foreign(trace, "a tile");
     const NodeId last = std::max(taken->tile.value, taken->tile.predicate);
     if (!is_in_scope(trace, taken->tile))
       refuse_late(trace, "a tile", trace.graph.nodes[last].block);
+    if (taken->needs_line) trace.graph.nodes[taken->tile.value].where = trace.where;
     return taken->tile;
   }
   if (const auto* parameter = std::get_if<Lazy::FloatParameter>(&lazy.what)) {
@@ -256,5 +262,5 @@ DataTile evaluate_as(Trace& trace, const Operand& operand, DType type) {
 }  // namespace tilewright::detail::lang
 
 tilewright::Index::operator detail::lang::Operand() const {
-  return detail::lang::Operand(detail::lang::share({traced(), DType::i64, true}));
+  return detail::lang::Operand(detail::lang::tree_from({traced(), DType::i64, true}));
 }

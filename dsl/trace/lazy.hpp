@@ -7,10 +7,11 @@
 
 namespace tilewright::detail::lang {
 
-/// A value that is in the graph already.
-Operand snapshot(const Trace& trace, const DataTile& tile);
-/// A Tile that cannot be read. The statement that consumes it reports why.
+/// A value that is in the graph already. If `needs_line`, it takes that of its consumer.
+Operand snapshot(const Trace& trace, const DataTile& tile, bool needs_line = false);
+/// A Tile or view that cannot be read. The statement that consumes it reports why.
 Operand unreadable(TileHandle tile);
+Operand unreadable(ViewHandle view);
 
 /// Whether the operand takes the type of what it meets: a number, a Scalar or an Index.
 bool is_weak(const Operand& operand);

@@ -167,8 +167,10 @@ TEST_CASE("an access is refused exactly when it leaves its tensor, and otherwise
       program.trace(x, y, false);
     };
     INFO("round " << round);
-    REQUIRE(code_of([&] { REQUIRE_FALSE(has_checks(planned({rows, columns}, body))); }) ==
+    bool checked = false;
+    REQUIRE(code_of([&] { checked = has_checks(planned({rows, columns}, body)); }) ==
             (leaves ? "out-of-bounds" : ""));
+    REQUIRE_FALSE(checked);
     refused += leaves ? 1 : 0;
   }
   CHECK((refused > 60 && refused < 240));

@@ -51,8 +51,11 @@ TEST_CASE("the dumps of a matmul") {
     parallel_for(tiles(a.shape(0), 128), [&](const Slice& m) {
       parallel_for(tiles(b.shape(1), 512), [&](const Slice& n) {
         Tile acc = zeros<float>({m, n}, psum);
-        serial_for(tiles(a.shape(1), 128),
-                   [&](const Slice& k) { acc += matmul(load(a(m, k)), load(b(k, n))); });
+        serial_for(tiles(a.shape(1), 128), [&](const Slice& k) {
+          // Named, since compilers evaluate a call's arguments in different orders.
+          const Tile left = load(a(m, k));
+          acc += matmul(left, load(b(k, n)));
+        });
         store(c(m, n), acc);
       });
     });

@@ -73,7 +73,7 @@ TEST_CASE("the indirect rules") {
         load(wrong ? x(id, id) : x(id, 0));
       });
   check_mistake(
-      "address-not-in-sbuf", {"'x'", "psum"}, ATTEMPT {
+      "address-not-in-sbuf", {"'x'", "PSUM"}, ATTEMPT {
         const Tile id = zeros<int>({4, 1}, wrong ? psum : sbuf);
         line = next_line();
         load(x(id, all));
@@ -144,6 +144,7 @@ TEST_CASE("out-of-scope") {
   check_mistake(
       "out-of-scope", {"made at line", "after the loop"}, ATTEMPT {
         std::vector<Tile<float>> kept = {load(x(all))};
+        kept.reserve(2);
         serial_for(2, [&](const Index&) { kept.push_back(load(x(all))); });
         line = next_line();
         store(y(all), kept[wrong ? 1 : 0] + 1);

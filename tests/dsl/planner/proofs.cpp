@@ -140,7 +140,8 @@ TEST_CASE("parallel-dependence") {
     });
   };
   CHECK_NOTHROW(total(false));
-  check_throws([&] { total(true); }, "parallel-dependence", line, {"made outside"});
+  check_throws([&] { total(true); }, "parallel-dependence", line,
+               {"every iteration", "serial_for"});
 }
 
 TEST_CASE("the usual tilings are independent") {
@@ -155,6 +156,9 @@ TEST_CASE("the usual tilings are independent") {
       [](T y, I i) { store(y(i / y.extent(1), i % y.extent(1)), 1); },
       [](T y, I i) { store(y(mod(i + 3, 8), all), 1); },
       [](T y, I i) { store(y(i * i, all), 1); },
+      [](T y, I i) {
+        serial_for(i + 1, [&](I j) { store(y(0, floor_div(i * (i + 1), 2) + j), 1); });
+      },
       [](T y, I i) { store(y.reshape({-1})(slice(i * 100, 100)), 1); },
       [](T y, I i) { store(y.reshape({8, 16, 32})(i), 1); },
       [](T y, I i) { store(y.windows(1, 4, 4)(all, i), 1); },

@@ -158,9 +158,9 @@ TEST_CASE("a custom target has its own limits") {
 
   const auto broken = kernel("broken", copy, {.target = {.psum_bank_bytes = 0}});
   const Tensor x = Tensor::zeros<float>({1, 1});
-  line = next_line();
+  const int call_line = next_line();
   const auto call = [&] { broken(x, x.clone()); };
-  check_throws(call, "bad-argument", line, {"psum_bank_bytes = 0"});
+  check_throws(call, "bad-argument", call_line, {"psum_bank_bytes = 0"});
 }
 
 TEST_CASE("a live total over the limit only warns") {
