@@ -1,4 +1,4 @@
-// The sizes that matmul is cut to, which tiling, planning and storage must agree on.
+// What several passes must agree on about the machine, and the sizes that matmul is cut to.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,10 @@
 #include "jit/machine/machine.hpp"
 
 namespace tilewright::detail {
+
+constexpr bool has_masked_moves(const Machine& machine, int element_bytes) {
+  return element_bytes >= 4 ? machine.masked_words : machine.masked_bytes;
+}
 
 /// Rows of the register block: with the vectors below, accumulators fill three quarters of the
 /// registers and leave the rest for operands.

@@ -124,11 +124,21 @@ class MatmulPlanner {
   }
 
   void choose_width(Matmul& matmul, const Node& node) const {
-    // Fewer rows leave registers for more columns, which keeps enough sums in flight.
-    const int widening = matmul.rows <= 3 ? (matmul.rows == 1 ? 4 : 2) : 1;
-    const int most = std::min(block_vectors(machine_) * widening, 8);
-    matmul.vectors = static_cast<int>(std::min<std::uint64_t>(
-        most, std::bit_ceil<std::uint64_t>(ceil_div(node.dims[1].capacity, matmul.lanes))));
+    const auto vectors_for = [&](int rows) {
+      // Fewer rows leave registers for more columns, which keeps enough sums in flight.
+      const int widening = rows == 1 ? 4 : block_rows / rows;
+      const auto most = std::bit_floor<unsigned>(std::min(block_vectors(machine_) * widening, 8));
+      const auto needed =
+          std::bit_ceil<std::uint64_t>(ceil_div(node.dims[1].capacity, matmul.lanes));
+      return static_cast<int>(std::min<std::uint64_t>(most, needed));
+    };
+    matmul.vectors = vectors_for(matmul.rows);
+    // A second block takes time to compile, so it has to save a fiftieth of the work.
+    const std::int64_t height = graph_.indices.as_constant(node.dims[0].length).value_or(0);
+    if ((round_up(height, matmul.rows) - height) * 50 > height) {
+      matmul.last_rows = static_cast<int>(height % matmul.rows);
+      matmul.last_vectors = vectors_for(matmul.last_rows);
+    }
   }
 
   /// A is read a lane at a time, so it must already hold what the instruction takes. Groups of K

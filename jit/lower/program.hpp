@@ -77,6 +77,8 @@ struct Matmul {
   int rows = 1;                    ///< Of the register block.
   int vectors = 1;
   int lanes = 1;
+  int last_rows = 0;  ///< If not zero, the last rows have a shorter block of their own.
+  int last_vectors = 0;
 };
 
 struct Band {

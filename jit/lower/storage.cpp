@@ -181,9 +181,10 @@ class Allocator {
     const Dims live = dims;
     for (const Matmul* matmul : writers) {
       dims[0].capacity = std::max(dims[0].capacity, round_up(live[0].capacity, matmul->rows));
-      dims[1].capacity =
-          std::max(dims[1].capacity,
-                   round_up(live[1].capacity, std::int64_t{matmul->vectors} * matmul->lanes));
+      dims[1].capacity = std::max(
+          dims[1].capacity,
+          round_up(live[1].capacity,
+                   std::int64_t{std::max(matmul->vectors, matmul->last_vectors)} * matmul->lanes));
     }
     return tile_layout(dims, type, !writers.empty());
   }

@@ -3,6 +3,7 @@
 
 #include "dsl/graph/query.hpp"
 #include "jit/lower/access.hpp"
+#include "jit/lower/blocking.hpp"
 #include "jit/lower/passes.hpp"
 #include "jit/lower/reads.hpp"
 
@@ -109,8 +110,7 @@ class Vectoriser {
     sweep.lanes = machine_.vector_bytes / demands.widest;
     if (demands.guarded) sweep.lanes = std::min(sweep.lanes, 16);
     while (sweep.lanes > 2 && sweep.lanes / 2 >= capacity) sweep.lanes /= 2;
-    const bool has_masks = demands.narrowest >= 4 ? machine_.masked_words : machine_.masked_bytes;
-    sweep.masked_tail = has_masks && demands.adjacent;
+    sweep.masked_tail = has_masked_moves(machine_, demands.narrowest) && demands.adjacent;
 
     // Several registers at once hide latency, until the body's own values fill the registers.
     // Without mask registers, wide vectors of bools are packed and unpacked at a loss.

@@ -22,18 +22,6 @@ namespace {
 /// window has, so that its loads share their address arithmetic.
 constexpr std::int64_t most_unrolled = 9;
 
-/// The change in `id` from one lane to the next, if it is constant.
-std::optional<std::int64_t> lane_step(const Graph& graph, IndexId id, const Coordinates& at) {
-  std::uint64_t step = 0;
-  for (int axis = 0; axis < std::ssize(at); ++axis) {
-    if (at[axis].step == 0) continue;
-    const auto scale = graph.indices.coefficient(id, {AtomKind::axis, axis});
-    if (!scale) return std::nullopt;
-    step += static_cast<std::uint64_t>(*scale) * static_cast<std::uint64_t>(at[axis].step);
-  }
-  return static_cast<std::int64_t>(step);
-}
-
 }  // namespace
 
 Value* is_streaming(Frame& frame, NodeId store) {

@@ -25,10 +25,12 @@ class MatmulEmitter {
 
   void run() {
     frame_.at(matmul_.node);
+    const bool is_exact =
+        matmul_.last_rows != 0 || constant_of(height_).value_or(1) % matmul_.rows == 0;
     // Rows past the last repeat it, which keeps every read inside A and the loop free of tests.
     for (int r = 0; r < matmul_.rows; ++r) {
-      Value* row =
-          r == 0 ? first_row_ : frame_.min(frame_.add(first_row_, r), frame_.add(height_, -1));
+      Value* row = frame_.add(first_row_, r);
+      if (r > 0 && !is_exact) row = frame_.min(row, frame_.add(height_, -1));
       a_rows_.push_back(pointer_to(frame_, a_, {{row}}));
     }
     switch (matmul_.form) {
@@ -268,7 +270,15 @@ class MatmulEmitter {
 }  // namespace
 
 void emit_matmul(Frame& frame, const Matmul& matmul, Value* first_row) {
-  MatmulEmitter(frame, matmul, first_row).run();
+  const auto whole_block = [&] { MatmulEmitter(frame, matmul, first_row).run(); };
+  if (matmul.last_rows == 0) return whole_block();
+  Matmul last = matmul;
+  last.rows = matmul.last_rows;
+  last.vectors = matmul.last_vectors;
+  Value* last_start =
+      frame.add(frame.index(frame.graph.nodes[matmul.node].dims[0].length), -last.rows);
+  frame.when(frame.b.CreateICmpSLT(first_row, last_start), whole_block,
+             [&] { MatmulEmitter(frame, last, first_row).run(); });
 }
 
 }  // namespace tilewright::detail

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "jit/llvm/elementwise.hpp"
+#include "jit/lower/blocking.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -22,20 +23,25 @@ Value* lane_pointers(Frame& frame, Value* pointer, Value* stride, int lanes) {
 }
 
 /// Every `step`th element, from whole vectors. The last one is moved back to end with the span.
-Value* load_every(Frame& frame, Value* pointer, DType type, int lanes, int step) {
-  Value* result = load_adjacent(frame, pointer, type, {lanes});
-  std::vector<int> source(lanes);
-  for (int lane = 0; lane < lanes; ++lane) source[lane] = lane * step < lanes ? lane * step : -1;
-  for (int piece = 1; piece < step; ++piece) {
-    const int start = std::min(piece * lanes, ((lanes - 1) * step) + 1 - lanes);
-    for (int lane = 0; lane < lanes; ++lane) {
-      const int element = (lane * step) - start;
-      if (source[lane] < 0 && element < lanes) source[lane] = lanes + element;
+Value* load_every(Frame& frame, Value* pointer, DType type, Lanes lanes, int step) {
+  const int count = lanes.count;
+  Value* result = nullptr;
+  for (int piece = 0, taken = 0; piece < step; ++piece) {
+    const int start = std::min(piece * count, ((count - 1) * step) + 1 - count);
+    std::vector<int> wanted(count, count);  // For each element of the piece, its lane.
+    std::vector<int> source(count, -1);
+    std::iota(source.begin(), source.begin() + taken, 0);
+    for (; taken < count && (taken * step) - start < count; ++taken) {
+      wanted[(taken * step) - start] = taken;
+      source[taken] = count + (taken * step) - start;
     }
+    Value* mask = lanes.mask;
+    if (mask != nullptr)
+      mask =
+          frame.b.CreateShuffleVector(mask, llvm::Constant::getNullValue(mask->getType()), wanted);
     Value* next = load_adjacent(frame, frame.offset(pointer, std::int64_t{start} * size_of(type)),
-                                type, {lanes});
-    result = frame.b.CreateShuffleVector(result, next, source);
-    for (int lane = 0; lane < lanes; ++lane) source[lane] = source[lane] < 0 ? -1 : lane;
+                                type, {count, mask});
+    result = frame.b.CreateShuffleVector(result == nullptr ? next : result, next, source);
   }
   return result;
 }
@@ -101,6 +107,10 @@ Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes
   const std::optional<std::int64_t> bytes = constant_of(stride);
   if (bytes == 0) return load_adjacent(frame, pointer, place.type, {});
   if (bytes == size) return load_adjacent(frame, pointer, place.type, lanes);
+  if (bytes > 0 && *bytes <= std::int64_t{size} * std::min(4, lanes.count) && *bytes % size == 0 &&
+      (lanes.mask == nullptr || has_masked_moves(frame.machine, size))) {
+    return load_every(frame, pointer, place.type, lanes, static_cast<int>(*bytes / size));
+  }
 
   llvm::Type* type = with_lanes(memory_type(frame, place.type), lanes.count);
   if (lanes.mask != nullptr) {
@@ -113,9 +123,6 @@ Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes
   if (bytes == -size) {
     Value* last = frame.offset(pointer, *bytes * (lanes.count - 1));
     return frame.b.CreateVectorReverse(load_adjacent(frame, last, place.type, lanes));
-  }
-  if (bytes > 0 && *bytes <= std::int64_t{size} * std::min(4, lanes.count) && *bytes % size == 0) {
-    return load_every(frame, pointer, place.type, lanes.count, static_cast<int>(*bytes / size));
   }
   Value* result = llvm::PoisonValue::get(type);
   for (int lane = 0; lane < lanes.count; ++lane, pointer = frame.offset(pointer, stride)) {

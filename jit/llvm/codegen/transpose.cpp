@@ -60,9 +60,23 @@ std::pair<Value*, Value*> transpose_blocks(Frame& frame, DType type, Value* rows
   while (lanes > piece && lanes > constant_of(rows).value_or(lanes)) lanes /= 2;
   Value* whole_rows = frame.round_down(rows, lanes);
   Value* whole_columns = frame.round_down(columns, piece);
-  frame.loop(frame.i64(0), whole_rows, lanes, [&](Value* row) {
+  // A cache line's worth of rows at a time, so that each line of the target is written whole.
+  const std::int64_t line = cache_line / size_of(type);
+  const bool is_even = constant_of(whole_rows).value_or(1) % line == 0;
+  frame.loop(frame.i64(0), whole_rows, line, [&](Value* top) {
+    Value* below = frame.add(top, line);
     frame.loop(frame.i64(0), whole_columns, piece, [&](Value* column) {
-      transpose_block(frame, type, lanes, row, column, source, target);
+      // The hardware follows neither side: fetch the source two lines on, and the target's next
+      // lines.
+      Value* ahead = frame.add(frame.round_down(column, line), 2 * line);
+      Value* first = frame.add(top, frame.b.CreateAnd(column, line - 1));
+      for (int i = 0; i < piece; ++i) {
+        prefetch(frame, source(frame.add(first, i), ahead), false);
+        prefetch(frame, target(below, frame.add(column, i)), true);
+      }
+      frame.loop(top, is_even ? below : frame.min(below, whole_rows), lanes, [&](Value* row) {
+        transpose_block(frame, type, lanes, row, column, source, target);
+      });
     });
   });
   return {whole_rows, whole_columns};
