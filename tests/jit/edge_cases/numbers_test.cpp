@@ -20,29 +20,30 @@ constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 template <class From, class To>
 using Function = std::type_identity_t<std::function<Tile<To>(const Tile<From>&)>>;
 
-/// `function` of a row that is loaded as one tile of `capacity`; the result has `count` elements.
+/// `function` of a row that is loaded as one tile of `capacity`; the result is one element if it
+/// `folds`.
 template <class From, class To = From>
-Tensor on_row(const Options& options, const Values& row, std::int64_t capacity, std::size_t count,
+Tensor on_row(const Options& options, const Values& row, std::int64_t capacity, bool folds,
               const Function<From, To>& function) {
   const auto body = [&](In<From> x, Out<To> y) {
     serial_for(tiles(x.extent(0), capacity), [&](const Slice& part) {
-      store(y(count == 1 ? slice(0, 1) : part), function(load(x(part))));
+      store(y(folds ? slice(0, 1) : part), function(load(x(part))));
     });
   };
-  Tensor y = Tensor::zeros<To>({count});
+  Tensor y = Tensor::zeros<To>({folds ? 1 : row.size()});
   kernel("on_row", body, options)(tensor_of(dtype_of<From>, {row.size()}, row), y);
   return y;
 }
 
 template <class From, class To = From>
 Tensor mapped(const Options& options, const Values& row, const Function<From, To>& function) {
-  return on_row<From, To>(options, row, 16, row.size(), function);
+  return on_row<From, To>(options, row, 16, false, function);
 }
 
 template <class From, class To = From>
 double reduced(const Options& options, const Values& row, std::int64_t capacity,
                const Function<From, To>& function) {
-  return values_of(on_row<From, To>(options, row, capacity, 1, function))[0];
+  return values_of(on_row<From, To>(options, row, capacity, true, function))[0];
 }
 
 using Floats = const Tile<float>&;
@@ -176,8 +177,9 @@ TEST_CASE("Integers wrap, but a literal must fit its type") {
   CHECK(difference(mapped<std::int8_t>(options, {1, 127}, [](Bytes t) { return t + 127; }),
                    {-128, -2}) == "");
   const auto too_large = [](Bytes t) { return Tile(t + 128); };
-  check_throws([&] { mapped<std::int8_t>(options, {1}, too_large); }, "dtype-mismatch",
-               __LINE__ - 1, {"128"});
+  const int line = __LINE__ - 1;
+  check_throws([&] { mapped<std::int8_t>(options, {1}, too_large); }, "dtype-mismatch", line,
+               {"128"});
 }
 
 TEST_CASE("An ordered sum is the sequential one") {

@@ -119,6 +119,7 @@ void Generator::take() {
   ranges_.push_back(range);
   emit({fmt::format("tw::Slice s{} = {};\n", range.id, taken.text),
         [taken, id = range.id](Names& names) { names.slices.emplace(id, taken.trace(names)); }});
+  statement();
 }
 
 void Generator::grid_of_products() {

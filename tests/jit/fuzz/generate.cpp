@@ -45,7 +45,8 @@ Generator::Generator(Chooser& choose)
       depth_(choose.one_of({0, 1, 1, 2, 2, 3})),
       budget_(choose.one_of({2'000, 2'000, 12'000, 12'000, 12'000, 30'000, 150'000})),
       usual_type_(choose.one_of({DType::f32, DType::f32, DType::f32, DType::f32, DType::f32,
-                                 DType::i32, DType::i32, DType::f64, DType::bf16, DType::i8})) {}
+                                 DType::i32, DType::i32, DType::f64, DType::bf16, DType::i8})),
+      statements_left_(choose.one_of({2, 2, 3, 3, 4, 4, 5, 6, 12})) {}
 
 void Generator::lay_out(Recipe& recipe, bool written) {
   recipe.order.resize(recipe.cuts.size());
@@ -62,7 +63,10 @@ void Generator::lay_out(Recipe& recipe, bool written) {
 }
 
 RandomKernel Generator::kernel() {
-  const Statement body = block([&] { statements(1, 3); });
+  const Statement body = block([&] {
+    statements(1, 3);
+    if (stores_.empty() && variables_.empty()) write();
+  });
   for (const Store& store : stores_) {
     if (store.recipe == none) continue;
     Recipe& recipe = recipes_[store.recipe];

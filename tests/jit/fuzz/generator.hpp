@@ -58,6 +58,7 @@ struct Store {
   bool read = false;
   bool written = false;
   bool visible = true;
+  bool may_alias = false;
   int busy_in = none;  ///< A parallel loop that updates it atomically.
 };
 
@@ -157,6 +158,7 @@ class Generator {
   void statements(int low, int high);
   void statement();
   Variable& declare(const Expr& value, const Shape& shape);
+  void write();
   void assign();
   void accumulate(const Shape& shape, bool products);
   void allocate();
@@ -172,9 +174,10 @@ class Generator {
   int depth_;
   std::int64_t budget_;  ///< Roughly the most elements that one statement handles in all.
   DType usual_type_;
+  int statements_left_;
 
   int next_id_ = 1;  ///< Names things, and orders events.
-  int statements_left_ = 14;
+
   std::vector<std::int64_t> sizes_;
   std::deque<Range> ranges_;
   std::deque<Store> stores_;

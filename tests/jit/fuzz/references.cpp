@@ -90,7 +90,7 @@ Code<Subscript> Generator::address(const Store& store, int dim, const Shape& sha
 }
 
 Code<AnyView> Generator::source_view(Store& store, Purpose purpose) {
-  if (purpose.writes || !store.written || !store.plain || store.recipe == none || !exotic(3)) {
+  if (purpose.writes || !store.may_alias || !store.plain || store.recipe == none || !exotic()) {
     return store.view;
   }
   // The caller passes the same tensor twice.
@@ -205,6 +205,8 @@ Statement Generator::store(const Shape& shape, DType type,
   Purpose purpose{.writes = true};
   if (exotic(3)) purpose.indirect = shape.size() == 2 ? choose_.between(0, 1) : 0;
   const auto [target, binding] = some_store(type, shape, purpose);
+  // An input that shares its memory with an output must be read before anything is written.
+  target->may_alias = !target->written && std::ranges::all_of(ranges_, &Range::parallel);
   target->written = true;
   if (exotic_ > 0 || choose_.percent(30)) focus_.push_back(target->id);
   const Code<AnyRef> ref = choose_.part([&, &target = target, &binding = binding] {
@@ -213,6 +215,7 @@ Statement Generator::store(const Shape& shape, DType type,
   Expr value = ready_for(type, choose_.part(make_value));
   const std::optional<Expr> mask =
       exotic(2) ? std::optional(operand(DType::boolean, shape, 1, true)) : std::nullopt;
+  target->may_alias = false;
   if (target->read) value = tamed(value, target->bound);
   if (!target->read) target->bound = std::max(target->bound, value.bound);
   if (!mask) {

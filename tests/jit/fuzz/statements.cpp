@@ -32,7 +32,7 @@ Code<AnyView> allocated(int id) {
 
 void Generator::statements(int low, int high) {
   choose_.repeat(low, high, [&] {
-    if (statements_left_-- > 0) statement();
+    if (statements_left_-- > 0 || blocks_.back().empty()) statement();
   });
 }
 
@@ -41,7 +41,7 @@ void Generator::statement() {
   for (const Range& range : ranges_)
     left /= range.taken_from ? 1 : std::max<std::int64_t>(range.end, 1);
   const int nesting = static_cast<int>(blocks_.size());
-  const int loops = nesting <= 3 && left >= 8 ? 1 : 0;
+  const int loops = nesting <= 3 && left >= 8 && statements_left_ >= 0 ? 1 : 0;
   const int rare = exotic_ / 10;
   const bool top = nesting == 1;
   switch (choose_.weighted({8, 8, loops * (top ? 24 : 6),
@@ -50,16 +50,7 @@ void Generator::statement() {
                                                            : 0,
                             variables_.empty() ? 0 : 8, loops * 3, loops * (1 + rare), 1, rare,
                             rare, loops * rare / 2})) {
-    case 0: {
-      const Shape shape = some_shape();
-      const DType type = some_type();
-      // A float may be rounded by the store itself.
-      const DType from = detail::is_narrow_float(type) && choose_.percent(50) ? DType::f32 : type;
-      return emit(store(shape, type, [&] {
-        return exotic(3) ? operand(from, shape, depth_)
-                         : maybe_masked(tile(from, shape, depth_), shape, 1);
-      }));
-    }
+    case 0: return write();
     case 1: {
       const Shape shape = some_shape();
       Variable& variable = declare(tile(some_type(), shape, depth_), shape);
@@ -89,6 +80,17 @@ void Generator::statement() {
   }
 }
 
+void Generator::write() {
+  const Shape shape = some_shape();
+  const DType type = some_type();
+  // A float may be rounded by the store itself.
+  const DType from = detail::is_narrow_float(type) && choose_.percent(50) ? DType::f32 : type;
+  emit(store(shape, type, [&] {
+    return exotic(3) ? operand(from, shape, depth_)
+                     : maybe_masked(tile(from, shape, depth_), shape, 1);
+  }));
+}
+
 Variable& Generator::declare(const Expr& value, const Shape& shape) {
   const int id = next_id_++;
   emit({fmt::format("tw::Tile<{}> t{} = {};\n", spelled(value.type), id, value.text),
@@ -103,7 +105,7 @@ void Generator::assign() {
     const auto bars = [&](const Range& range) { return range.parallel && range.id > variable.id; };
     if (variable.assignable && std::ranges::none_of(ranges_, bars)) open.push_back(&variable);
   }
-  if (open.empty()) return;
+  if (open.empty()) return write();
   Variable& target = *choose_.one_of(open);
   Variable& other = *choose_.one_of(open);
   const auto value_of = [&](const Shape& shape) {
