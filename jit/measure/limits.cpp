@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ctime>
 #include <functional>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <string>
 #include <thread>
 #include <tuple>
@@ -27,31 +29,36 @@ constexpr double largest_working_set = 256 << 20;
 /// Does a piece of work on one thread, and returns its size.
 using Burst = std::function<double(int thread)>;
 
-// All threads start at one moment, so that the sum is what they can do together.
+double thread_seconds() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
+}
+
+// All threads start at one moment, so that the sum is what they can do together. Each counts only
+// the time that it ran for: other programs must not lower the limit, and so flatter a kernel.
 double rate_of_round(int threads, const Burst& burst) {
   constexpr double seconds = 0.003;
   constexpr double seconds_to_start_a_thread = 0.0002;
   const double begin = now() + (seconds_to_start_a_thread * (threads - 1));
-  std::vector<double> done(threads);
-  std::vector<double> ends(threads);
+  std::vector<double> rates(threads);
   const auto work = [&](int thread) {
     while (now() < begin) std::this_thread::yield();
-    double total = burst(thread);
-    while (now() < begin + seconds) total += burst(thread);
-    done[thread] = total;
-    ends[thread] = now();
+    const double start = thread_seconds();
+    double done = 0;
+    double spent = 0;
+    for (; spent < seconds; spent = thread_seconds() - start) done += burst(thread);
+    rates[thread] = done / spent / 1e9;
   };
   {
     std::vector<std::jthread> others;
     for (int thread = 1; thread < threads; ++thread) others.emplace_back(work, thread);
     work(0);
   }
-  double total = 0;
-  for (const double part : done) total += part;
-  return total / (std::ranges::max(ends) - begin) / 1e9;
+  return std::accumulate(rates.begin(), rates.end(), 0.0);
 }
 
-// Other load can only slow a round, so the best one is the limit.
+// The first rounds wake the vector units and fill the caches.
 double best_rate(int threads, int rounds, const Burst& burst) {
   double best = 0;
   for (int round = 0; round < rounds; ++round) best = std::max(best, rate_of_round(threads, burst));
@@ -67,7 +74,7 @@ double measure_bandwidth(const Probes& probes, int threads, std::size_t working_
   const std::size_t bytes = granules * probe_granule;
   std::vector<Granule> memory(granules * threads);
   // A burst must be long beside the reading of the clock.
-  const std::size_t passes = std::max<std::size_t>((4 << 20) / bytes, 1);
+  const std::size_t passes = std::max<std::size_t>((16 << 20) / bytes, 1);
   const auto copy = [](float* data, std::size_t size) {
     std::memcpy(data + (size / sizeof(float) / 2), data, size / 2);
   };
@@ -91,7 +98,7 @@ double remembered_limit(Isa isa, int threads, std::size_t working_set) {
   double& limit = limits[{isa, threads, working_set}];
   if (limit == 0) {
     const Probes probes = probes_for(machine_for(isa));
-    limit = working_set == 0 ? best_rate(threads, 12, [&](int) { return probes.multiply_add(); })
+    limit = working_set == 0 ? best_rate(threads, 6, [&](int) { return probes.multiply_add(); })
                              : measure_bandwidth(probes, threads, working_set);
   }
   return limit;

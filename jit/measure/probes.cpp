@@ -17,7 +17,7 @@ template <class Vector, int Count>
 // There are enough independent chains to fill every pipe, and few enough to stay in registers.
 template <class Vector, int Chains>
 [[gnu::always_inline]] inline double multiply_add() {
-  constexpr int rounds = 4096;
+  constexpr int rounds = 65536;
   const volatile float unknown = 1e-20F;
   const Vector factor = Vector{} + unknown;
   Vector chains[Chains];

@@ -16,7 +16,7 @@
 namespace tilewright::detail {
 namespace {
 
-constexpr int context_lines = 5;
+constexpr int context_lines = 3;
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -94,9 +94,9 @@ std::string Listings::excerpt(const std::string& file, const std::set<int>& used
     return html;
   }
   bool after_gap = false;
-  for (int number = std::max(*used.begin() - 1, 1); number <= std::ssize(lines); ++number) {
+  for (int number = 1; number <= std::ssize(lines); ++number) {
     const bool shown = is_near(used, number);
-    if (shown && after_gap) html += "<div class=\"gap\">&#x22EF;</div>\n";
+    if (shown && after_gap && number > *used.begin()) html += "<div class=\"gap\">&#x22EF;</div>\n";
     if (shown) html += row(number, lines[number - 1]);
     after_gap = !shown;
   }
@@ -113,6 +113,10 @@ Location Listings::take_position(std::string_view& line) const {
     const std::string position = print_position(where);
     if (!line.ends_with(position)) continue;
     line.remove_suffix(position.size());
+    // In assembly the position stands in a comment of its own.
+    for (const std::string_view comment : {" #", " //"}) {
+      if (line.ends_with(comment)) line.remove_suffix(comment.size());
+    }
     return where;
   }
   return {};

@@ -1,8 +1,20 @@
 "use strict";
 
-// Scrolls a listing, and never the page, to its first lit line.
+// In machine code, a statement's longest unbroken run of lines tends to be its inner loop.
+function longestRun(listing) {
+  let best = { first: null, length: 0 };
+  let run = best;
+  for (const line of listing.querySelectorAll(".lit")) {
+    if (line.previousElementSibling?.classList.contains("lit")) run.length += 1;
+    else run = { first: line, length: 1 };
+    if (run.length > best.length) best = run;
+  }
+  return best.first;
+}
+
+// Scrolls a listing, and never the page.
 function reveal(listing) {
-  const line = listing.querySelector(".lit");
+  const line = longestRun(listing);
   if (line) listing.scrollTop = line.offsetTop - listing.clientHeight / 4;
 }
 
@@ -33,6 +45,11 @@ document.addEventListener("click", ({ target }) => {
   if (linked) light(linked);
   else if (target.matches("[data-view]")) show(target);
   else if (target.matches(".widen")) widen(target);
+});
+
+// A narrow pane clips its lines, so each shows in full under the pointer.
+document.addEventListener("mouseover", ({ target }) => {
+  if (target.matches(".code div")) target.title ||= target.lastChild.textContent.trim();
 });
 
 for (const line of document.querySelectorAll("#source [data-at], li[data-at]")) {
