@@ -51,7 +51,9 @@ Node access_node(Trace& trace, Op op, const View& view, const Dims& dims, InstTi
   node.mask = mask;
   if (view.indirect)
     node.address = aligned(trace, view, *view.indirect, view.indirect->address.value);
-  node.access = trace.add(access_of(view, dims));
+  MemrefTileND access = access_of(view, dims);
+  access.buffer = buffer_here(trace, view.buffer);
+  node.access = trace.add(std::move(access));
   return node;
 }
 
@@ -166,7 +168,7 @@ DataTile optional_value(Trace& trace, const Operand& operand, DType type) {
 /// A Tile of a view's elements. The whole of a Tile is that tile's own node, so it is copied.
 TileHandle hold_read(Trace& trace, const View& view, const DataTile& mask, const DataTile& fill,
                      Space space) {
-  const auto first_new = static_cast<NodeId>(trace.graph.nodes.size());
+  const NodeId first_new = trace.next_node();
   DataTile result = read_view(trace, view, mask, fill);
   if (result.value < first_new) result.value = map(trace, Fn::cast, view.type, {result.value});
   return hold_in(trace, result, space);
@@ -214,31 +216,26 @@ void write_view(Trace& trace, View view, const DataTile& value, InstTile mask,
   trace.add(std::move(node));
 }
 
-View readable(Trace& trace, const ViewHandle& handle) {
-  View view = checked(trace, handle);
+DataTile read_operand(Trace& trace, const ViewHandle& handle) {
+  const View view = checked(trace, handle);
   refuse_indirect(trace, view);
   if (!view.on_chip()) {
     trace.fail("bad-argument", fmt::format("{} is in HBM, where nothing can be computed on. "
                                            "tw::load it first",
                                            describe(trace, view)));
   }
-  return view;
+  return read_view(trace, view);
 }
 
-// A conversion learns no line, and the view may have been made long before, so a mistake is left
-// for the statement that consumes the operand.
 Operand read(const ViewHandle& handle) {
-  const Trace* running = current_trace();
-  Trace& trace = enter(handle ? handle->where : running != nullptr ? running->where : Location());
-  View view;
+  Trace* trace = current_trace();
+  if (trace == nullptr) return unreadable(handle);
+  const NodeId first_read = trace->next_node();
   try {
-    view = readable(trace, handle);
+    return snapshot(*trace, read_operand(*trace, handle), first_read);
   } catch (const Error&) {
     return unreadable(handle);
   }
-  const bool at_allocation =
-      view.buffer != none && trace.graph.buffers[view.buffer].where.line == view.where.line;
-  return snapshot(trace, read_view(trace, view), at_allocation);
 }
 
 void assign(const ViewHandle& handle, const Operand& value, Location where) {

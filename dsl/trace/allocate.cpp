@@ -79,6 +79,19 @@ void initialise(Trace& trace, const View& tensor, const Operand& initial) {
 
 }  // namespace
 
+BufferId buffer_here(Trace& trace, BufferId buffer) {
+  const auto entry = trace.unshared.find(buffer);
+  if (entry == trace.unshared.end()) return buffer;
+  BufferId& last = entry->second;
+  if (last != buffer && trace.is_open(trace.graph.buffers[last].scope)) return last;
+  Buffer copy = trace.graph.buffers[buffer];
+  while (const Node* loop = trace.parallel_loop_inside(copy.scope)) copy.scope = loop->body;
+  if (copy.scope == trace.graph.buffers[buffer].scope) return buffer;
+  last = trace.add(std::move(copy));
+  trace.own_copies.emplace(trace.graph.buffers[last].scope, last);
+  return last;
+}
+
 ViewHandle allocate(const TileShape& shape, DType type, Space space, const TensorOptions& options,
                     Location where) {
   Trace& trace = enter(where);
@@ -99,6 +112,7 @@ ViewHandle allocate(const TileShape& shape, DType type, Space space, const Tenso
   buffer.where = trace.where;
 
   const BufferId id = trace.add(std::move(buffer));
+  if (options.shared == false) trace.unshared[id] = id;
   Node declare = make_node(Op::declare, type, {});
   declare.bits = id;
   trace.add(std::move(declare));

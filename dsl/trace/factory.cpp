@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "dsl/graph/query.hpp"
 #include "dsl/trace/lazy.hpp"
 #include "dsl/trace/view.hpp"
 
@@ -193,7 +194,9 @@ struct Entries {
         indices.add(run.start, indices.scale(indices.sub(run.length, one), run.step));
     const auto [low, high] = run.step < 0 ? std::pair(last, run.start) : std::pair(run.start, last);
     note_overrun(run, bound, low, high);
-    const bool all_live = at_most(trace, indices.add(high, one), old.length);
+    // Far beyond any tile, `high` may have wrapped, and would prove nothing.
+    const bool all_live = range_of(trace.graph, low).high <= most_elements &&
+                          at_most(trace, indices.add(high, one), old.length);
     const bool can_cut = is_ragged && run.step > 0;
     view.inside = view.inside && (all_live || can_cut) && at_most(trace, trace.constant(0), low);
     if (all_live || !is_ragged) return run.length;
@@ -216,9 +219,10 @@ struct Entries {
     const auto last = trace.indices().as_constant(high);
     const auto size = trace.indices().as_constant(bound.size);
     if (!first || !last || !size || run.length == trace.constant(0)) return;
-    if (*first >= 0 && *last < *size) return;
-    view.overrun = fmt::format("index {} is outside dimension {} of {}, whose size is {}",
-                               *first < 0 ? *first : *last, bound.dim, name(), *size);
+    if (*first >= 0 && *first <= *last && *last < *size) return;
+    view.overrun =
+        fmt::format("index {} is outside dimension {} of {}, whose size is {}",
+                    *first < 0 || *first > *last ? *first : *last, bound.dim, name(), *size);
   }
 
   [[noreturn]] void refuse_address(std::string_view space) const {

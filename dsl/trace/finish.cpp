@@ -53,20 +53,29 @@ class Finisher {
       for (; variable != trace_.variables.end() && variable->position <= id; ++variable) {
         if (variable->buffer != none) declare(*variable);
       }
+      const auto [first_copy, end_of_copies] = trace_.own_copies.equal_range(old_nodes_[id].body);
       if (needed_[id]) new_ids_[id] = move_over(std::move(old_nodes_[id]));
+      for (auto copy = first_copy; copy != end_of_copies; ++copy) declare(copy->second);
     }
   }
 
  private:
+  void declare(BufferId id) {
+    const Buffer& buffer = graph_.buffers[id];
+    Node declaration = make_node(Op::declare, buffer.type, {});
+    declaration.bits = id;
+    declaration.block = buffer.scope;
+    declaration.where = buffer.where;
+    move_over(std::move(declaration));
+  }
+
   void declare(const Variable& variable) {
     const Buffer& buffer = graph_.buffers[variable.buffer];
     Node store = make_node(Op::store, buffer.type, buffer.dims, {variable.initial.value});
     store.access = variable.whole;
-    Node declaration = make_node(Op::declare, buffer.type, {});
-    declaration.bits = variable.buffer;
-    store.block = declaration.block = variable.scope;
-    store.where = declaration.where = variable.where;
-    move_over(std::move(declaration));
+    store.block = variable.scope;
+    store.where = variable.where;
+    declare(variable.buffer);
     move_over(std::move(store));
   }
 

@@ -140,6 +140,8 @@ Index::Index(lang::IndexValue value) : value_(value) {
   }
 }
 
+// Every use of an Index copies it, so this is where a read is noted.
+// NOLINTNEXTLINE(bugprone-copy-constructor-mutates-argument)
 Index::Index(const Index& other) : Index(other.traced()) {}
 
 lang::IndexValue Index::traced() const {
@@ -165,8 +167,9 @@ Index& Index::operator=(const Index& other) {
     if (trace->serial == home_trace_ && trace->is_open(home) && read_in_ >= *inner) {
       trace->where = trace->graph.nodes[trace->graph.blocks[trace->block()].owner].where;
       trace->fail("unbound-address",
-                  "this body reads an outer Index and then assigns to it, but only tiles are "
-                  "carried. Keep the value in a 1x1 tile and read it with tw::to_index");
+                  "this body reads an outer Index, Slice or tensor handle and then assigns to it, "
+                  "but only tiles are carried. Keep a number in a 1x1 tile and read it with "
+                  "tw::to_index; to alternate tensors, index a block tensor");
     }
     if (lang::is_usable(trace, value))
       value = lang::traced(*trace, use(*trace, value), trace->block());
@@ -218,6 +221,13 @@ std::int64_t capacity_of(const Index& length, std::int64_t least, detail::Locati
 
 Slice slice(const Index& start, const Index& length, std::int64_t step, detail::Location where) {
   const std::int64_t capacity = capacity_of(length, 0, where);
+  const std::int64_t widest_step = lang::most_elements / std::max<std::int64_t>(capacity - 1, 1);
+  if (step > widest_step || step < -widest_step) {
+    lang::enter(where).fail("limit-exceeded",
+                            fmt::format("a slice of {} positions with step {} spans more than 2^48 "
+                                        "elements. Use a smaller step",
+                                        capacity, step));
+  }
   return {start.traced(), Index(capacity).traced(), capacity, step};
 }
 

@@ -23,7 +23,8 @@ struct Lazy {
   struct Snapshot {
     std::uint64_t trace;
     DataTile tile;
-    bool needs_line;
+    NodeId first_read;
+    NodeId end_of_reads;
   };
   struct FloatParameter {
     std::uint64_t trace;
@@ -46,7 +47,7 @@ struct Lazy {
 
 namespace {
 
-std::shared_ptr<const Lazy> tree_from(Lazy lazy) { return std::make_shared<Lazy>(std::move(lazy)); }
+std::shared_ptr<const Lazy> boxed(Lazy lazy) { return std::make_shared<Lazy>(std::move(lazy)); }
 
 [[noreturn]] void refuse_number(const Trace& trace, const std::string& number, DType type) {
   trace.fail("dtype-mismatch", fmt::format("{} cannot hold the number {}. Cast the tile to a type "
@@ -143,6 +144,18 @@ bool is_in_scope(const Trace& trace, const DataTile& tile) {
          trace.is_open(trace.graph.nodes[tile.value].block);
 }
 
+DataTile consume(Trace& trace, const Lazy::Snapshot& taken) {
+  if (taken.trace != trace.serial) refuse_foreign(trace, "a tile");
+  if (!is_in_scope(trace, taken.tile)) {
+    const NodeId last = std::max(taken.tile.value, taken.tile.predicate);
+    refuse_late(trace, "a tile", trace.graph.nodes[last].block);
+  }
+  for (NodeId id = taken.first_read; id < taken.end_of_reads; ++id) {
+    trace.graph.nodes[id].where = trace.where;
+  }
+  return taken.tile;
+}
+
 /// A leaf that can be made directly in any type.
 std::optional<InstTile> leaf_as(Trace& trace, const Lazy& lazy, DType type) {
   if (const auto* whole = std::get_if<Lazy::Whole>(&lazy.what)) {
@@ -169,24 +182,24 @@ bool computes_as_float(DType type) { return type == DType::f32 || is_narrow_floa
 
 Operand::Operand(std::shared_ptr<const Lazy> tree) : tree_(std::move(tree)) {}
 Operand::Operand(std::int64_t number, DType type)
-    : tree_(tree_from({Lazy::Whole{static_cast<std::uint64_t>(number), number < 0}, type, true})) {}
+    : tree_(boxed({Lazy::Whole{static_cast<std::uint64_t>(number), number < 0}, type, true})) {}
 Operand::Operand(std::uint64_t number, DType type)
-    : tree_(tree_from({Lazy::Whole{number, false}, type, true})) {}
-Operand::Operand(double number, DType type) : tree_(tree_from({number, type, true})) {}
+    : tree_(boxed({Lazy::Whole{number, false}, type, true})) {}
+Operand::Operand(double number, DType type) : tree_(boxed({number, type, true})) {}
 
 Operand float_parameter(ParameterNumber number) {
   const Trace& trace = *current_trace();
-  return Operand(tree_from({Lazy::FloatParameter{trace.serial, number.value},
-                            trace.graph.parameters[number.value].type, true}));
+  return Operand(boxed({Lazy::FloatParameter{trace.serial, number.value},
+                        trace.graph.parameters[number.value].type, true}));
 }
 
-Operand snapshot(const Trace& trace, const DataTile& tile, bool needs_line) {
-  return Operand(
-      tree_from({Lazy::Snapshot{trace.serial, tile, needs_line}, trace.type_of(tile.value)}));
+Operand snapshot(const Trace& trace, const DataTile& tile, NodeId first_read) {
+  const Lazy::Snapshot taken{trace.serial, tile, first_read, trace.next_node()};
+  return Operand(boxed({taken, trace.type_of(tile.value)}));
 }
 
-Operand unreadable(TileHandle tile) { return Operand(tree_from({tile})); }
-Operand unreadable(ViewHandle view) { return Operand(tree_from({std::move(view)})); }
+Operand unreadable(TileHandle tile) { return Operand(boxed({tile})); }
+Operand unreadable(ViewHandle view) { return Operand(boxed({std::move(view)})); }
 
 Operand apply(Fn fn, DType from, DType to, std::initializer_list<Operand> operands) {
   bool weak = is_float(to) && fn > Fn::bitcast && fn != Fn::select;
@@ -195,8 +208,8 @@ Operand apply(Fn fn, DType from, DType to, std::initializer_list<Operand> operan
     weak = weak && is_weak(operand);
     if (operand.tree()) depth = std::max(depth, operand.tree()->depth + 1);
   }
-  if (depth > deepest_expression) return Operand(tree_from({Lazy::TooDeep{}, to, weak, depth}));
-  return Operand(tree_from({Lazy::Application{fn, from, operands}, to, weak, depth}));
+  if (depth > deepest_expression) return Operand(boxed({Lazy::TooDeep{}, to, weak, depth}));
+  return Operand(boxed({Lazy::Application{fn, from, operands}, to, weak, depth}));
 }
 
 bool is_weak(const Operand& operand) { return operand.tree() && operand.tree()->weak; }
@@ -214,15 +227,8 @@ DataTile evaluate(Trace& trace, const Operand& operand) {
   const Lazy& lazy = tree_of(trace, operand);
   if (const auto leaf = leaf_as(trace, lazy, lazy.type)) return {*leaf};
   if (const auto* tile = std::get_if<TileHandle>(&lazy.what)) refuse_tile(trace, *tile);
-  if (const auto* view = std::get_if<ViewHandle>(&lazy.what)) readable(trace, *view);
-  if (const auto* taken = std::get_if<Lazy::Snapshot>(&lazy.what)) {
-    if (taken->trace != trace.serial) refuse_foreign(trace, "a tile");
-    const NodeId last = std::max(taken->tile.value, taken->tile.predicate);
-    if (!is_in_scope(trace, taken->tile))
-      refuse_late(trace, "a tile", trace.graph.nodes[last].block);
-    if (taken->needs_line) trace.graph.nodes[taken->tile.value].where = trace.where;
-    return taken->tile;
-  }
+  if (const auto* view = std::get_if<ViewHandle>(&lazy.what)) return read_operand(trace, *view);
+  if (const auto* taken = std::get_if<Lazy::Snapshot>(&lazy.what)) return consume(trace, *taken);
   if (const auto* parameter = std::get_if<Lazy::FloatParameter>(&lazy.what)) {
     if (parameter->trace != trace.serial) refuse_foreign(trace, "a Scalar");
     Node node = make_node(Op::scalar, lazy.type, unit_dims(trace, 2));
@@ -246,13 +252,14 @@ DataTile evaluate_as(Trace& trace, const Operand& operand, DType type) {
   const Lazy& lazy = tree_of(trace, operand);
   if (const auto leaf = leaf_as(trace, lazy, type)) return {*leaf};
   DataTile tile = evaluate(trace, operand);
-  if (lazy.type == type) return tile;
+  const DType own = trace.type_of(tile.value);
+  if (own == type) return tile;
   const bool converts =
-      lazy.weak ? is_float(type) : computes_as_float(lazy.type) && computes_as_float(type);
+      lazy.weak ? is_float(type) : computes_as_float(own) && computes_as_float(type);
   if (!converts) {
     trace.fail("dtype-mismatch",
                fmt::format("a {} of {} stands where {} is needed. Convert one side with tw::cast",
-                           lazy.weak ? "Scalar" : "tile", name_of(lazy.type), name_of(type)));
+                           lazy.weak ? "Scalar" : "tile", name_of(own), name_of(type)));
   }
   tile.value = convert(trace, tile.value, type);
   tile.space = Space::sbuf;
@@ -262,5 +269,5 @@ DataTile evaluate_as(Trace& trace, const Operand& operand, DType type) {
 }  // namespace tilewright::detail::lang
 
 tilewright::Index::operator detail::lang::Operand() const {
-  return detail::lang::Operand(detail::lang::tree_from({traced(), DType::i64, true}));
+  return detail::lang::Operand(detail::lang::boxed({traced(), DType::i64, true}));
 }

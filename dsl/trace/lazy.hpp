@@ -7,8 +7,9 @@
 
 namespace tilewright::detail::lang {
 
-/// A value that is in the graph already. If `needs_line`, it takes that of its consumer.
-Operand snapshot(const Trace& trace, const DataTile& tile, bool needs_line = false);
+/// A value that is in the graph already. An operator reads its operands before any line is known,
+/// so the nodes from `first_read` on take the line of the statement that consumes the value.
+Operand snapshot(const Trace& trace, const DataTile& tile, NodeId first_read);
 /// A Tile or view that cannot be read. The statement that consumes it reports why.
 Operand unreadable(TileHandle tile);
 Operand unreadable(ViewHandle view);

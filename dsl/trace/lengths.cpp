@@ -121,6 +121,16 @@ bool is_single(const Dims& dims) {
   return std::ranges::all_of(dims, [](Dim dim) { return dim.capacity == 1; });
 }
 
+void check_size(const Trace& trace, const Dims& dims) {
+  std::int64_t room = most_elements;
+  for (const Dim& dim : dims) room /= std::max<std::int64_t>(dim.capacity, 1);
+  if (room == 0) {
+    trace.fail("limit-exceeded",
+               fmt::format("the shape {} has more than 2^48 elements. Work in smaller tiles",
+                           describe(dims)));
+  }
+}
+
 std::string describe(const Dims& dims) {
   std::string list;
   for (const Dim& dim : dims) list += fmt::format("{}{}", list.empty() ? "" : ", ", dim.capacity);
@@ -198,13 +208,7 @@ Dims Sizes::dims(Trace& trace, const TileShape& shape) {
     if (!axis.capacity) refuse_run_time_size(trace, axis.length);
     dims.push_back(fix(trace, axis));
   }
-  std::int64_t room = most_elements;
-  for (const Dim& dim : dims) room /= std::max<std::int64_t>(dim.capacity, 1);
-  if (room == 0) {
-    trace.fail("limit-exceeded",
-               fmt::format("the shape {} has more than 2^48 elements. Work in smaller tiles",
-                           describe(dims)));
-  }
+  check_size(trace, dims);
   return dims;
 }
 

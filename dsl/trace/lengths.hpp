@@ -28,6 +28,8 @@ Dims unit_dims(Trace& trace, int rank);
 bool same_capacities(const Dims& a, const Dims& b);
 /// Whether every capacity is 1.
 bool is_single(const Dims& dims);
+/// Throws limit-exceeded for a shape whose size in bytes could overflow.
+void check_size(const Trace& trace, const Dims& dims);
 /// The capacities, as in "[128, 64]".
 std::string describe(const Dims& dims);
 

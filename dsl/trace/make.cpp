@@ -14,7 +14,7 @@ TileHandle fill(const TileShape& shape, const Operand& value, DType type, Space 
                 Location where) {
   Trace& trace = enter(where);
   Dims dims = Sizes::tile(trace, shape);
-  const auto first_new = static_cast<NodeId>(trace.graph.nodes.size());
+  const NodeId first_new = trace.next_node();
   DataTile result = evaluate_as(trace, value, type);
   result.value = cut_to(trace, dims, result.value, "value", "the new tile");
   result.predicate = cut_to(trace, dims, result.predicate, "value", "the new tile");
@@ -68,14 +68,14 @@ Operand masked(const Operand& value, const Operand& mask, Location where) {
   result.value = fit(trace, result.value, dims);
   result.predicate =
       raise_rank(trace, both(trace, result.predicate, live), static_cast<int>(dims.size()));
-  return snapshot(trace, result);
+  return snapshot(trace, result, trace.next_node());
 }
 
 Operand in_order(const Operand& value, Location where) {
   Trace& trace = enter(where);
   DataTile result = evaluate(trace, value);
   result.ordered = true;
-  return snapshot(trace, result);
+  return snapshot(trace, result, trace.next_node());
 }
 
 void print(std::string_view label, const Operand& value, Location where) {

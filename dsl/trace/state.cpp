@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dsl/trace/tiles.hpp"
+#include "dsl/trace/lengths.hpp"
 
 namespace tilewright::detail::lang {
 
@@ -20,11 +20,7 @@ NodeId Trace::add(Node node) {
   }
   node.block = block();
   node.where = where;
-  // An operator reads its tiles before any line is known; the statement that uses them gives it.
-  for (const NodeId operand : node.operands) {
-    Node& read = graph.nodes[operand];
-    if (is_placeholder(read)) read.where = where;
-  }
+  check_size(*this, node.dims);
   graph.nodes.push_back(std::move(node));
   return static_cast<NodeId>(graph.nodes.size() - 1);
 }

@@ -60,6 +60,10 @@ struct Trace {
   std::vector<BlockId> open = {0};  ///< Outermost first, so ids rise.
   std::deque<Variable> variables;
   std::vector<std::int32_t> slots;  ///< The variable that each Tile stands for now.
+  /// For each tensor that is marked as not shared, the copy that was last used.
+  std::map<BufferId, BufferId> unshared;
+  /// The copies that a parallel loop's body must begin by declaring.
+  std::multimap<BlockId, BufferId> own_copies;
   std::map<std::shared_ptr<const Lazy>, DataTile> evaluated;
   std::map<std::pair<IndexId, IndexId>, IndexId> shorter_of;
 
@@ -70,6 +74,7 @@ struct Trace {
   AccessId add(MemrefTileND access);
   BufferId add(Buffer buffer);
 
+  [[nodiscard]] NodeId next_node() const { return static_cast<NodeId>(graph.nodes.size()); }
   [[nodiscard]] BlockId block() const { return open.back(); }
   [[nodiscard]] bool is_open(BlockId id) const;
   /// The outermost open parallel loop inside block `outer`, or null.

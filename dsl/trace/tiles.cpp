@@ -72,7 +72,7 @@ TileHandle hold(Trace& trace, const DataTile& value) {
   Variable& variable = trace.variables.emplace_back();
   variable.initial = value;
   variable.scope = trace.block();
-  variable.position = static_cast<NodeId>(trace.graph.nodes.size());
+  variable.position = trace.next_node();
   variable.where = trace.where;
   return {trace.serial, static_cast<std::int32_t>(trace.slots.size() - 1), trace.where};
 }
@@ -170,7 +170,7 @@ void refuse_late(const Trace& trace, std::string_view what, BlockId scope) {
 
 TileHandle make_tile(const Operand& value, DType type, std::optional<Space> space, Location where) {
   Trace& trace = enter(where);
-  const auto first_new = static_cast<NodeId>(trace.graph.nodes.size());
+  const NodeId first_new = trace.next_node();
   DataTile result = evaluate_as(trace, value, type);
   if (space) {
     if (result.value < first_new) result.value = map(trace, Fn::cast, type, {result.value});
@@ -185,8 +185,9 @@ TileHandle copy_tile(TileHandle tile, Location where) {
   // A tile that cannot be read can be passed around; using it is the mistake.
   if (!is_readable(current_trace(), tile)) return {tile.trace, tile.slot, where};
   Trace& trace = enter(where);
-  const DataTile value = read_variable(trace, tile);
-  return hold(trace, value);
+  const TileHandle copy = hold(trace, read_variable(trace, tile));
+  variable_of(trace, copy).name = variable_of(trace, tile).name;
+  return copy;
 }
 
 void assign_tile(TileHandle& tile, const Operand& value, DType type, Location where) {
@@ -208,7 +209,8 @@ void assign_tile(TileHandle& tile, TileHandle source) {
 Operand read_tile(TileHandle tile) {
   Trace* trace = current_trace();
   if (!is_readable(trace, tile)) return unreadable(tile);
-  return snapshot(*trace, read_variable(*trace, tile));
+  const NodeId first_read = trace->next_node();
+  return snapshot(*trace, read_variable(*trace, tile), first_read);
 }
 
 void name_tile(TileHandle tile, std::string_view name, Location where) {

@@ -15,7 +15,6 @@ namespace {
 View new_view(Trace& trace, DType type, Space space, BlockId scope) {
   View view;
   view.trace = trace.serial;
-  view.where = trace.where;
   view.type = type;
   view.space = space;
   view.scope = scope;
@@ -101,9 +100,7 @@ View checked(Trace& trace, const ViewHandle& view) {
     if (!trace.is_open(scope)) refuse_late(trace, "an address tile", scope);
   }
   use(trace, traced(trace, view->live, view->index_scope));
-  View copy = *view;
-  copy.where = trace.where;
-  return copy;
+  return *view;
 }
 
 View composable(Trace& trace, const ViewHandle& view, std::string_view step) {

@@ -28,7 +28,6 @@ struct View {
   std::uint64_t trace = 0;
   BlockId scope = 0;        ///< The root's.
   BlockId index_scope = 0;  ///< The innermost block that an Index in it belongs to.
-  Location where;
 
   // The root is a buffer or a Tile.
   BufferId buffer = none;

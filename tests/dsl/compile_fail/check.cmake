@@ -1,5 +1,6 @@
 # Compiles mistakes.cpp.in. Each line that ends in "// error: TEXT" must be named in the output and
 # give exactly one error, which holds TEXT; no other error may appear.
+cmake_minimum_required(VERSION 3.22)
 set(source ${CMAKE_CURRENT_LIST_DIR}/mistakes.cpp.in)
 execute_process(
   COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C ${COMPILER} -std=c++20 -fsyntax-only -w

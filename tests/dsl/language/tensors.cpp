@@ -81,6 +81,17 @@ TEST_CASE("A tensor in HBM is shared, or private to each iteration") {
         }) == table(1, 40, [](int, int i) { return 4 * i; }));
 }
 
+TEST_CASE("Each iteration has its own copy of an unshared tensor made outside the loop") {
+  EVERYWHERE(options);
+  CHECK(run(options, counting({40}), {40}, [](Input x, Output y) {
+          const auto scratch = tw::allocate<float>({2}, tw::hbm, {.shared = false});
+          tw::parallel_for(40, [&](tw::Index i) {
+            scratch() = tw::load(x(i));
+            y(i) = tw::sum(tw::load(scratch), 1);
+          });
+        }) == table(1, 40, [](int, int i) { return 2 * i; }));
+}
+
 TEST_CASE("Names, addresses, alignment and volatility reach the dumps") {
   const auto body = [](Input x, Output y) {
     x.named("weights");

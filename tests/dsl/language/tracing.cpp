@@ -1,7 +1,6 @@
 // The tracer itself: its graphs, its limits, and the mistakes that only it can see.
 #include <cstdlib>
 #include <fstream>
-#include <optional>
 #include <sstream>
 #include <stdexcept>
 #include <thread>
@@ -138,7 +137,45 @@ TEST_CASE("An operator's mistake is reported where its result is consumed") {
   });
 }
 
-TEST_CASE("An Index is not carried in silence") {
+TEST_CASE("A view that stands as an operand takes the line of the statement that uses it") {
+  const detail::Graph graph = traced([](Input, Output y) {
+    const auto tensor = tw::allocate<float>({1, 8});
+    mark();
+    y(0) = tensor + 1;
+  });
+  CHECK(graph.nodes.at(1).op == detail::Op::load);
+  CHECK(graph.nodes.at(1).where.line == marked_line);
+  check_refused("out-of-scope", {"'inner'"}, [](Input, Output y) {
+    tw::KernelTensor<float> leaked;
+    tw::when(true, [&] { leaked = tw::allocate<float>({1, 8}, tw::sbuf, {.name = "inner"}); });
+    mark();
+    y(0) = leaked + 1;
+  });
+}
+
+TEST_CASE("A slice whose positions would wrap is refused") {
+  check_refused("limit-exceeded", {"5 positions"}, [](Input, Output) {
+    mark();
+    tw::slice(0, 5, std::int64_t{1} << 62);
+  });
+  check_refused("out-of-bounds", {"9223372036854775807"}, [](Input x, Output) {
+    const tw::Tile t = tw::load(x(0));
+    mark();
+    tw::load(t(all, tw::slice(INT64_MAX, 4)));
+  });
+  check_refused("limit-exceeded", {"2^48"}, [](Input x, Output) {
+    mark();
+    tw::load(x(tw::slice(0, std::int64_t{1} << 32), tw::slice(0, std::int64_t{1} << 32)));
+  });
+}
+
+TEST_CASE("An Index or a handle is not carried in silence") {
+  check_refused("unbound-address", {"block tensor"}, [](Input, Output) {
+    auto front = tw::allocate<float>({1, 8});
+    auto back = tw::allocate<float>({1, 8});
+    mark();
+    tw::serial_for(4, [&](tw::Index) { std::swap(front, back); });
+  });
   check_refused("unbound-address", {"1x1 tile"}, [](Input, Output) {
     tw::Index count = 0;
     mark();

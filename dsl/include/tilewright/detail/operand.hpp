@@ -20,15 +20,25 @@ using Here = std::source_location;
 template <class>
 inline constexpr bool never = false;
 
+template <class Self, class T>
+class Computes;
+
 /// A base of every traced value: turns `if (value)` into an error that says what to write.
 template <class Self>
-struct Traced {
+class Traced {
+ public:
   template <std::same_as<bool> Bool>
   operator Bool() const {
     static_assert(never<Self>,
                   "a traced value is not a bool: branch with tw::when, or select with tw::where");
     return false;
   }
+
+ private:
+  friend Self;
+  template <class, class>
+  friend class Computes;
+  Traced() = default;
 };
 
 /// A Tile, an Expression or a view. Its type decides the result's.

@@ -43,117 +43,116 @@ using Chosen =
 }  // namespace detail::lang
 
 // The operations differ only in name, so two macros spell them. The result is an Expression.
-#define TILEWRIGHT_UNARY(name, result)    \
-  template <class A>                      \
-    requires detail::lang::Elementwise<A> \
-  auto name(const A& a) {                 \
-    using detail::Fn;                     \
-    return detail::lang::result;          \
+#define TILEWRIGHT_UNARY(name, result)                      \
+  template <class A>                                        \
+    requires detail::lang::Elementwise<A>                   \
+  auto name(const A& a) -> decltype(detail::lang::result) { \
+    return detail::lang::result;                            \
   }
-#define TILEWRIGHT_BINARY(name, result)      \
-  template <class A, class B>                \
-    requires detail::lang::Elementwise<A, B> \
-  auto name(const A& a, const B& b) {        \
-    using detail::Fn;                        \
-    return detail::lang::result;             \
+#define TILEWRIGHT_BINARY(name, result)                                 \
+  template <class A, class B>                                           \
+    requires detail::lang::Elementwise<A, B>                            \
+  auto name(const A& a, const B& b) -> decltype(detail::lang::result) { \
+    return detail::lang::result;                                        \
   }
 
 /// Sum. Integers wrap.
-TILEWRIGHT_BINARY(operator+, binary(Fn::add, a, b))
+TILEWRIGHT_BINARY(operator+, binary(detail::Fn::add, a, b))
 /// Difference.
-TILEWRIGHT_BINARY(operator-, binary(Fn::sub, a, b))
+TILEWRIGHT_BINARY(operator-, binary(detail::Fn::sub, a, b))
 /// Product.
-TILEWRIGHT_BINARY(operator*, binary(Fn::mul, a, b))
+TILEWRIGHT_BINARY(operator*, binary(detail::Fn::mul, a, b))
 /// Quotient. For integers it rounds towards zero, and is 0 when `b` is.
-TILEWRIGHT_BINARY(operator/, binary(Fn::div, a, b))
+TILEWRIGHT_BINARY(operator/, binary(detail::Fn::div, a, b))
 /// Remainder with the sign of `a`.
-TILEWRIGHT_BINARY(operator%, binary(Fn::rem, a, b))
+TILEWRIGHT_BINARY(operator%, binary(detail::Fn::rem, a, b))
 /// Quotient rounded down.
-TILEWRIGHT_BINARY(floor_div, binary(Fn::floor_div, a, b))
+TILEWRIGHT_BINARY(floor_div, binary(detail::Fn::floor_div, a, b))
 /// Remainder with the sign of `b`.
-TILEWRIGHT_BINARY(mod, binary(Fn::mod, a, b))
+TILEWRIGHT_BINARY(mod, binary(detail::Fn::mod, a, b))
 /// `a` to the power `b`.
-TILEWRIGHT_BINARY(pow, binary(Fn::pow, a, b))
+TILEWRIGHT_BINARY(pow, binary(detail::Fn::pow, a, b))
 /// The larger operand, or NaN if either is.
-TILEWRIGHT_BINARY(maximum, binary(Fn::max, a, b))
+TILEWRIGHT_BINARY(maximum, binary(detail::Fn::max, a, b))
 /// The smaller operand, or NaN if either is.
-TILEWRIGHT_BINARY(minimum, binary(Fn::min, a, b))
+TILEWRIGHT_BINARY(minimum, binary(detail::Fn::min, a, b))
 /// Bits set in both.
-TILEWRIGHT_BINARY(operator&, binary(Fn::bit_and, a, b))
+TILEWRIGHT_BINARY(operator&, binary(detail::Fn::bit_and, a, b))
 /// Bits set in either.
-TILEWRIGHT_BINARY(operator|, binary(Fn::bit_or, a, b))
+TILEWRIGHT_BINARY(operator|, binary(detail::Fn::bit_or, a, b))
 /// Bits set in exactly one.
-TILEWRIGHT_BINARY(operator^, binary(Fn::bit_xor, a, b))
+TILEWRIGHT_BINARY(operator^, binary(detail::Fn::bit_xor, a, b))
 /// Shifts left. A count outside the type's width shifts every bit out.
-TILEWRIGHT_BINARY(operator<<, binary(Fn::shift_left, a, b))
+TILEWRIGHT_BINARY(operator<<, binary(detail::Fn::shift_left, a, b))
 /// Shifts right, keeping the sign.
-TILEWRIGHT_BINARY(operator>>, binary(Fn::shift_right, a, b))
+TILEWRIGHT_BINARY(operator>>, binary(detail::Fn::shift_right, a, b))
 /// Comparisons give tiles of bool.
-TILEWRIGHT_BINARY(operator==, compare(Fn::equal, a, b))
-TILEWRIGHT_BINARY(operator!=, compare(Fn::not_equal, a, b))
-TILEWRIGHT_BINARY(operator<, compare(Fn::less, a, b))
-TILEWRIGHT_BINARY(operator<=, compare(Fn::less_equal, a, b))
-TILEWRIGHT_BINARY(operator>, compare(Fn::less, b, a))
-TILEWRIGHT_BINARY(operator>=, compare(Fn::less_equal, b, a))
+TILEWRIGHT_BINARY(operator==, compare(detail::Fn::equal, a, b))
+TILEWRIGHT_BINARY(operator!=, compare(detail::Fn::not_equal, a, b))
+TILEWRIGHT_BINARY(operator<, compare(detail::Fn::less, a, b))
+TILEWRIGHT_BINARY(operator<=, compare(detail::Fn::less_equal, a, b))
+TILEWRIGHT_BINARY(operator>, compare(detail::Fn::less, b, a))
+TILEWRIGHT_BINARY(operator>=, compare(detail::Fn::less_equal, b, a))
 /// Logic on bools. Both operands are always computed.
-TILEWRIGHT_BINARY(operator&&, logic(Fn::bit_and, {a, b}))
-TILEWRIGHT_BINARY(operator||, logic(Fn::bit_or, {a, b}))
-TILEWRIGHT_UNARY(operator!, logic(Fn::bit_not, {a}))
+TILEWRIGHT_BINARY(operator&&, logic(detail::Fn::bit_and, {a, b}))
+TILEWRIGHT_BINARY(operator||, logic(detail::Fn::bit_or, {a, b}))
+TILEWRIGHT_UNARY(operator!, logic(detail::Fn::bit_not, {a}))
 /// Flips every bit.
-TILEWRIGHT_UNARY(operator~, unary(Fn::bit_not, a))
+TILEWRIGHT_UNARY(operator~, unary(detail::Fn::bit_not, a))
 /// Negation.
-TILEWRIGHT_UNARY(operator-, unary(Fn::neg, a))
+TILEWRIGHT_UNARY(operator-, unary(detail::Fn::neg, a))
 /// `maximum(a, 0)`.
-TILEWRIGHT_UNARY(relu, binary(Fn::max, a, 0))
+TILEWRIGHT_UNARY(relu, binary(detail::Fn::max, a, 0))
 /// Magnitude.
-TILEWRIGHT_UNARY(abs, unary(Fn::abs, a))
+TILEWRIGHT_UNARY(abs, unary(detail::Fn::abs, a))
 /// -1, 0 or 1.
-TILEWRIGHT_UNARY(sign, unary(Fn::sign, a))
+TILEWRIGHT_UNARY(sign, unary(detail::Fn::sign, a))
 /// Rounds down.
-TILEWRIGHT_UNARY(floor, unary(Fn::floor, a))
+TILEWRIGHT_UNARY(floor, unary(detail::Fn::floor, a))
 /// Rounds up.
-TILEWRIGHT_UNARY(ceil, unary(Fn::ceil, a))
+TILEWRIGHT_UNARY(ceil, unary(detail::Fn::ceil, a))
 /// Rounds towards zero.
-TILEWRIGHT_UNARY(trunc, unary(Fn::trunc, a))
+TILEWRIGHT_UNARY(trunc, unary(detail::Fn::trunc, a))
 /// Rounds to nearest, halves to even.
-TILEWRIGHT_UNARY(round, unary(Fn::round, a))
+TILEWRIGHT_UNARY(round, unary(detail::Fn::round, a))
 /// Square root.
-TILEWRIGHT_UNARY(sqrt, unary(Fn::sqrt, a))
+TILEWRIGHT_UNARY(sqrt, unary(detail::Fn::sqrt, a))
 /// `1 / sqrt(a)`.
-TILEWRIGHT_UNARY(rsqrt, unary(Fn::rsqrt, a))
+TILEWRIGHT_UNARY(rsqrt, unary(detail::Fn::rsqrt, a))
 /// e to the power `a`.
-TILEWRIGHT_UNARY(exp, unary(Fn::exp, a))
+TILEWRIGHT_UNARY(exp, unary(detail::Fn::exp, a))
 /// 2 to the power `a`.
-TILEWRIGHT_UNARY(exp2, unary(Fn::exp2, a))
+TILEWRIGHT_UNARY(exp2, unary(detail::Fn::exp2, a))
 /// Natural logarithm.
-TILEWRIGHT_UNARY(log, unary(Fn::log, a))
+TILEWRIGHT_UNARY(log, unary(detail::Fn::log, a))
 /// Sine, in radians.
-TILEWRIGHT_UNARY(sin, unary(Fn::sin, a))
+TILEWRIGHT_UNARY(sin, unary(detail::Fn::sin, a))
 /// Cosine, in radians.
-TILEWRIGHT_UNARY(cos, unary(Fn::cos, a))
+TILEWRIGHT_UNARY(cos, unary(detail::Fn::cos, a))
 /// Arc tangent.
-TILEWRIGHT_UNARY(atan, unary(Fn::atan, a))
+TILEWRIGHT_UNARY(atan, unary(detail::Fn::atan, a))
 /// Hyperbolic tangent.
-TILEWRIGHT_UNARY(tanh, unary(Fn::tanh, a))
+TILEWRIGHT_UNARY(tanh, unary(detail::Fn::tanh, a))
 /// The error function.
-TILEWRIGHT_UNARY(erf, unary(Fn::erf, a))
+TILEWRIGHT_UNARY(erf, unary(detail::Fn::erf, a))
 /// `1 / (1 + exp(-a))`.
-TILEWRIGHT_UNARY(sigmoid, unary(Fn::sigmoid, a))
+TILEWRIGHT_UNARY(sigmoid, unary(detail::Fn::sigmoid, a))
 /// `a` times the normal distribution's integral up to `a`.
-TILEWRIGHT_UNARY(gelu, unary(Fn::gelu, a))
+TILEWRIGHT_UNARY(gelu, unary(detail::Fn::gelu, a))
 /// The approximation of `gelu` by `tanh`.
-TILEWRIGHT_UNARY(gelu_tanh, unary(Fn::gelu_tanh, a))
+TILEWRIGHT_UNARY(gelu_tanh, unary(detail::Fn::gelu_tanh, a))
 /// `a * sigmoid(a)`.
-TILEWRIGHT_UNARY(silu, unary(Fn::silu, a))
+TILEWRIGHT_UNARY(silu, unary(detail::Fn::silu, a))
 /// `log(1 + exp(a))`.
-TILEWRIGHT_UNARY(softplus, unary(Fn::softplus, a))
+TILEWRIGHT_UNARY(softplus, unary(detail::Fn::softplus, a))
 
 #undef TILEWRIGHT_UNARY
 #undef TILEWRIGHT_BINARY
 
 /// `a` where `condition` holds, and `b` elsewhere.
 template <detail::lang::Computable A, detail::lang::Computable B>
-auto where(const detail::lang::Operand& condition, const A& a, const B& b) {
+Expression<detail::lang::Chosen<A, B>> where(const detail::lang::Operand& condition, const A& a,
+                                             const B& b) {
   using T = detail::lang::Chosen<A, B>;
   return Expression<T>(
       detail::lang::apply(detail::Fn::select, dtype_of<T>, dtype_of<T>, {condition, a, b}));

@@ -58,16 +58,19 @@ class Index : public detail::lang::Traced<Index> {
   template <std::integral T>
   Index(T number)
       : Index({detail::lang::IndexValue::State::constant, 0, static_cast<std::int64_t>(number)}) {}
+  /// For the tracer.
   explicit Index(detail::lang::IndexValue value);
   Index(const Index& other);
   ~Index() = default;
   /// Loops do not carry an Index: one that a loop assigns lasts as long as the iteration.
   Index& operator=(const Index& other);
 
+  /// For the tracer.
   operator detail::lang::Operand() const;
   /// For the tracer.
   [[nodiscard]] detail::lang::IndexValue traced() const;
 
+  /// Arithmetic wraps.
   friend Index operator+(const Index& a, const Index& b) { return combine(Fn::add, a, b); }
   friend Index operator-(const Index& a, const Index& b) { return combine(Fn::sub, a, b); }
   friend Index operator*(const Index& a, const Index& b) { return combine(Fn::mul, a, b); }
@@ -75,6 +78,7 @@ class Index : public detail::lang::Traced<Index> {
   friend Index operator/(const Index& a, const Index& b) { return combine(Fn::div, a, b); }
   friend Index operator%(const Index& a, const Index& b) { return combine(Fn::rem, a, b); }
   friend Index operator-(const Index& a) { return Index(0) - a; }
+  /// Comparisons give 0 or 1.
   friend Index operator<(const Index& a, const Index& b) { return combine(Fn::less, a, b); }
   friend Index operator>(const Index& a, const Index& b) { return b < a; }
   friend Index operator<=(const Index& a, const Index& b) { return Index(1) - (b < a); }
@@ -171,9 +175,12 @@ Slice slice(const Index& start, const Index& length, std::int64_t step = 1,
 /// One dimension of a shape: a number, an Index, or a Slice, which gives a ragged one.
 class TileSize {
  public:
+  /// A fixed size.
   template <std::integral T>
   TileSize(T size) : TileSize(Index(size)) {}
+  /// A run-time size, which only views of HBM can have.
   TileSize(const Index& size) : length_(size.traced()) {}
+  /// The slice's capacity and live length.
   TileSize(const Slice& slice) : length_(slice.length().traced()), capacity_(slice.capacity()) {}
 
  private:
@@ -194,6 +201,7 @@ inline TileSize par_dim(TileSize size) {
 /// The dimensions of a tile, such as `{rows, 64}`.
 class TileShape {
  public:
+  /// From one size for each dimension.
   TileShape(std::initializer_list<TileSize> sizes) : sizes_(sizes) {}
   TileShape(std::vector<TileSize> sizes) : sizes_(std::move(sizes)) {}
   TileShape(const std::vector<std::int64_t>& sizes);

@@ -15,7 +15,9 @@ namespace tilewright {
 template <class T>
 class In : public TensorView<const T> {
  public:
+  /// For `tw::kernel`.
   static constexpr detail::ParameterType parameter_type{detail::ParameterKind::in, dtype_of<T>};
+  /// For the tracer.
   explicit In(detail::ParameterNumber number)
       : TensorView<const T>(detail::lang::tensor_parameter(number)) {}
 };
@@ -24,7 +26,9 @@ class In : public TensorView<const T> {
 template <class T>
 class Out : public TensorView<T> {
  public:
+  /// For `tw::kernel`.
   static constexpr detail::ParameterType parameter_type{detail::ParameterKind::out, dtype_of<T>};
+  /// For the tracer.
   explicit Out(detail::ParameterNumber number)
       : TensorView<T>(detail::lang::tensor_parameter(number)) {}
 };
@@ -33,7 +37,9 @@ class Out : public TensorView<T> {
 template <class T>
 class InOut : public TensorView<T> {
  public:
+  /// For `tw::kernel`.
   static constexpr detail::ParameterType parameter_type{detail::ParameterKind::in_out, dtype_of<T>};
+  /// For the tracer.
   explicit InOut(detail::ParameterNumber number)
       : TensorView<T>(detail::lang::tensor_parameter(number)) {}
 };
@@ -59,6 +65,7 @@ class KernelTensor : public MemrefTile<T> {
  public:
   /// A handle to nothing.
   KernelTensor() : MemrefTile<T>(nullptr) {}
+  /// For the tracer.
   explicit KernelTensor(detail::lang::ViewHandle view) : MemrefTile<T>(std::move(view)) {}
   KernelTensor(const KernelTensor&) = default;
   ~KernelTensor() = default;
@@ -70,15 +77,20 @@ class KernelTensor : public MemrefTile<T> {
   }
   /// Makes this handle refer to the other's tensor; `a() = b` copies elements instead.
   KernelTensor& operator=(const KernelTensor& other) {  // NOLINT(*-unhandled-self-assignment)
+    assignments_ = other.assignments_;
     this->view_ = other.view_;
     return *this;
   }
 
+  /// A part of the tensor.
   using MemrefTile<T>::operator();
   /// Every element.
   MemrefTile<T> operator()(detail::Location where = detail::lang::Here::current()) const {
     return MemrefTile<T>(subscript(this->view_, detail::lang::Subscripts(where)));
   }
+
+ private:
+  Index assignments_ = 0;  // No loop carries a handle, and an Index notices one that is meant to.
 };
 
 /// A KernelTensor with block dimensions before the one marked `par_dim`. `tensor[i]`, or the first

@@ -66,21 +66,24 @@ TILEWRIGHT_REDUCTION(all_of, bool)
 
 /// The sum of the partitions, as one partition.
 template <detail::lang::TileLike X>
-auto partition_sum(const X& value, detail::Location where = detail::lang::Here::current()) {
+Tile<detail::lang::SumOf<X>> partition_sum(const X& value,
+                                           detail::Location where = detail::lang::Here::current()) {
   return detail::lang::reduced<detail::lang::SumOf<X>>(detail::lang::Reduction::partition_sum,
                                                        value, 0, where);
 }
 
 /// The largest of the partitions' elements, as one partition.
 template <detail::lang::TileLike X>
-auto partition_max(const X& value, detail::Location where = detail::lang::Here::current()) {
+Tile<detail::lang::Common<X>> partition_max(
+    const X& value, detail::Location where = detail::lang::Here::current()) {
   return detail::lang::reduced<detail::lang::Common<X>>(detail::lang::Reduction::partition_max,
                                                         value, 0, where);
 }
 
 /// The running sum along a free axis, in the type of `sum`.
 template <detail::lang::TileLike X>
-auto cumsum(const X& value, int axis = -1, detail::Location where = detail::lang::Here::current()) {
+Tile<detail::lang::SumOf<X>> cumsum(const X& value, int axis = -1,
+                                    detail::Location where = detail::lang::Here::current()) {
   using T = detail::lang::SumOf<X>;
   return Tile<T>(detail::lang::cumsum(value, axis, dtype_of<T>, where));
 }
@@ -88,8 +91,9 @@ auto cumsum(const X& value, int axis = -1, detail::Location where = detail::lang
 /// Every state of `s = a * s + b` along a free axis, on which `initial` has size 1.
 template <class A, class B>
   requires detail::lang::Elementwise<A, B>
-auto linear_scan(const A& a, const B& b, const detail::lang::Operand& initial = 0, int axis = -1,
-                 detail::Location where = detail::lang::Here::current()) {
+Tile<detail::lang::Common<A, B>> linear_scan(
+    const A& a, const B& b, const detail::lang::Operand& initial = 0, int axis = -1,
+    detail::Location where = detail::lang::Here::current()) {
   using T = detail::lang::Common<A, B>;
   return Tile<T>(detail::lang::linear_scan(a, b, initial, axis, dtype_of<T>, where));
 }
@@ -103,7 +107,8 @@ struct TopK {
 
 /// The `k` largest elements along the last axis. NaN is largest, and the first of equals wins.
 template <detail::lang::TileLike X>
-auto top_k(const X& value, std::int64_t k, detail::Location where = detail::lang::Here::current()) {
+TopK<detail::lang::ElementOf<X>> top_k(const X& value, std::int64_t k,
+                                       detail::Location where = detail::lang::Here::current()) {
   using T = detail::lang::ElementOf<X>;
   const detail::lang::Ranking ranking = detail::lang::top_k(value, k, where);
   return TopK<T>{Tile<T>(ranking.values), Tile<std::int32_t>(ranking.indices)};
@@ -111,14 +116,16 @@ auto top_k(const X& value, std::int64_t k, detail::Location where = detail::lang
 
 /// [M, K] by [K, N], into PSUM. Floats of up to 32 bits give float, and narrow integers int32.
 template <detail::lang::TileLike A, detail::lang::TileLike B>
-auto matmul(const A& a, const B& b, detail::Location where = detail::lang::Here::current()) {
+Tile<detail::lang::SumOf<A>> matmul(const A& a, const B& b,
+                                    detail::Location where = detail::lang::Here::current()) {
   using T = detail::lang::SumOf<A>;
   return Tile<T>(detail::lang::matmul(a, b, dtype_of<T>, where));
 }
 
 /// Swaps the two axes of a tile. It costs nothing as an operand of `matmul`.
 template <detail::lang::TileLike X>
-auto transpose(const X& value, detail::Location where = detail::lang::Here::current()) {
+Tile<detail::lang::ElementOf<X>> transpose(const X& value,
+                                           detail::Location where = detail::lang::Here::current()) {
   return Tile<detail::lang::ElementOf<X>>(detail::lang::transpose(value, where));
 }
 

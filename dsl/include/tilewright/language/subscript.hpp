@@ -58,6 +58,7 @@ class Subscript {
   Subscript(const Index& position) : kind_(Kind::position), start_(position.traced()) {}
   /// A run of positions.
   Subscript(const Slice& slice);
+  /// `all` or `new_axis`.
   Subscript(detail::lang::All /*all*/) {}
   Subscript(detail::lang::NewAxis /*new_axis*/) : kind_(Kind::new_axis) {}
   /// The leading dimensions.

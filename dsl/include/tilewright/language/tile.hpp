@@ -14,6 +14,7 @@ namespace tilewright {
 template <class T>
 class Expression : public detail::lang::Computes<Expression<T>, T> {
  public:
+  /// For the tracer.
   explicit Expression(detail::lang::Operand tree) : tree_(std::move(tree)) {}
   Expression(const Expression&) = default;
   ~Expression() = default;
@@ -30,6 +31,7 @@ class Expression : public detail::lang::Computes<Expression<T>, T> {
     return MemrefTile<T>(subscript(as_view(first.where()), first.then(rest...)));
   }
 
+  /// For the tracer.
   operator detail::lang::Operand() const { return tree_; }
 
  private:
@@ -50,6 +52,7 @@ class Tile : public detail::lang::Computes<Tile<T>, T>, public detail::lang::Upd
  public:
   /// A tile that must be assigned before it is used.
   Tile() = default;
+  /// For the tracer.
   explicit Tile(detail::lang::TileHandle handle) : handle_(handle) {}
   /// Computes `value`, rounding it if T is a narrow float. A Scalar or Index gives a 1x1 tile.
   template <class X>
@@ -97,6 +100,7 @@ class Tile : public detail::lang::Computes<Tile<T>, T>, public detail::lang::Upd
     return *this;
   }
 
+  /// For the tracer.
   operator detail::lang::Operand() const { return read_tile(handle_); }
 
  private:
@@ -121,14 +125,18 @@ class Scalar : public detail::lang::Traced<Scalar<T>> {
  public:
   using element_type = T;  ///< The type that a call passes.
   using scalar_element = T;
+  /// For `tw::kernel`.
   static constexpr detail::ParameterType parameter_type{detail::ParameterKind::scalar, dtype_of<T>};
 
+  /// For the tracer.
   explicit Scalar(detail::ParameterNumber number) : tree_(detail::lang::float_parameter(number)) {}
+  /// For the tracer.
   explicit Scalar(detail::lang::Operand tree) : tree_(std::move(tree)) {}
   Scalar(const Scalar&) = default;
   ~Scalar() = default;
   Scalar& operator=(const Scalar&) = delete;  ///< Loops carry only Tiles.
 
+  /// For the tracer.
   operator detail::lang::Operand() const { return tree_; }
 
  private:
@@ -140,8 +148,10 @@ template <std::integral T>
 class Scalar<T> : public Index {
  public:
   using element_type = T;  ///< The type that a call passes.
+  /// For `tw::kernel`.
   static constexpr detail::ParameterType parameter_type{detail::ParameterKind::scalar, dtype_of<T>};
 
+  /// For the tracer.
   explicit Scalar(detail::ParameterNumber number)
       : Index(detail::lang::integer_parameter(number)) {}
 };

@@ -20,6 +20,7 @@ class TensorRef : public detail::lang::Shaped<TensorRef<T>> {
   using tile_element = element_type;
   using must_be_loaded = void;
 
+  /// For the tracer.
   explicit TensorRef(detail::lang::ViewHandle view) : view_(std::move(view)) {}
   TensorRef(const TensorRef&) = default;
   ~TensorRef() = default;
@@ -49,6 +50,7 @@ class TensorRef : public detail::lang::Shaped<TensorRef<T>> {
     return refuse();
   }
   TensorRef& operator+=(const detail::lang::Source& /*value*/) const { return refuse(); }
+  /// For the tracer.
   operator detail::lang::Operand() const {
     refuse();
     return {};
@@ -76,6 +78,7 @@ class MemrefTile : public detail::lang::Computes<MemrefTile<T>, T>,
   using Here = detail::lang::Here;
 
  public:
+  /// For the tracer.
   explicit MemrefTile(detail::lang::ViewHandle view) : view_(std::move(view)) {}
   MemrefTile(const MemrefTile&) = default;
   ~MemrefTile() = default;
@@ -127,6 +130,7 @@ class MemrefTile : public detail::lang::Computes<MemrefTile<T>, T>,
     return MemrefTile(detail::lang::skip_out_of_range(view_, where));
   }
 
+  /// For the tracer.
   operator detail::lang::Operand() const { return detail::lang::read(view_); }
 
  private:
@@ -152,6 +156,7 @@ class TensorView : public detail::lang::Shaped<TensorView<T, Ref>> {
  public:
   using element_type = std::remove_const_t<T>;  ///< The type of one element.
 
+  /// For the tracer.
   explicit TensorView(detail::lang::ViewHandle view) : view_(std::move(view)) {}
 
   /// The elements to load or store. Missing trailing entries are `all`.
