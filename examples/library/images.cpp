@@ -21,66 +21,96 @@ Sizes count_windows(const Sizes& x, Pair size, Pair stride, Pair padding, Pair d
   return counts;
 }
 
-// A slice's positions along one axis of a tile of rank 4.
-Expression<std::int32_t> along(int axis, const Slice& range) {
-  std::vector<TileSize> shape(4, 1);
-  shape[axis] = range;
-  return iota(shape, axis) + range.start();
-}
+// Pooling takes the rows of a window first and then its columns, which for 3x3 is four steps on
+// each result and not eight.
+struct Pooling {
+  static constexpr std::int64_t most_taps = 8;  // Along each side, at a time.
 
-// Loads the taps (i, j) of some windows as [rows, i, j, columns], with `fill` for the padding.
-Tile<float> load_windows(const Input& image, const PoolSettings& s, const Slice& rows,
-                         const Slice& i, const Slice& j, const Slice& columns, float fill) {
-  const std::int64_t height = image.shape(0);
-  const std::int64_t width = image.shape(1);
-  const Input padded = image.slice(slice(-s.padding[0], height + 2 * s.padding[0]),
-                                   slice(-s.padding[1], width + 2 * s.padding[1]));
-  const auto taps = padded.windows(0, s.size[0], s.stride[0])
-                        .windows(1, s.size[1], s.stride[1])
-                        .permute({0, 2, 3, 1})(rows, i, j, columns);
-  if (s.padding == Pair{0, 0}) return load(taps);
-  const auto row = along(0, rows) * s.stride[0] + along(1, i) - s.padding[0];
-  const auto column = along(3, columns) * s.stride[1] + along(2, j) - s.padding[1];
-  return load(taps, row >= 0 && row < height && column >= 0 && column < width, fill);
-}
+  const Input& image;
+  const PoolSettings& s;
+  bool average;
 
-// How many taps of each window lie inside the image along dimension `d`.
-Expression<float> taps_inside(const Input& image, const PoolSettings& s, int d,
-                              const Slice& windows) {
-  const auto first = along(3 * d, windows) * s.stride[d] - s.padding[d];
-  return cast<float>(maximum(minimum(first + s.size[d], image.shape(d)) - maximum(first, 0), 0));
-}
+  [[nodiscard]] float identity() const { return average ? 0 : -infinity; }
+
+  [[nodiscard]] Expression<float> combine(const Tile<float>& a, const Tile<float>& b) const {
+    return average ? a + b : maximum(a, b);
+  }
+
+  // Folds part(first, count) over a window's taps along `d`, a few at a time.
+  template <class Part>
+  Tile<float> fold(int d, const Part& part) const {
+    const std::int64_t head = ((s.size[d] - 1) % most_taps) + 1;
+    Tile result = part(0, head);
+    if (head == s.size[d]) return result;
+    serial_for(tiles(head, s.size[d], most_taps),
+               [&](Slice taps) { result = combine(result, part(taps.start(), most_taps)); });
+    return result;
+  }
+
+  // Some columns of the image, folded over the height of each row of windows.
+  [[nodiscard]] Tile<float> down(const Slice& rows, const Slice& band) const {
+    const auto tap = [&](const Index& i) -> Tile<float> {
+      const Tile row = (positions<std::int64_t>(rows, 0) * s.stride[0]) + (i - s.padding[0]);
+      const Tile nearest = minimum(maximum(row, 0), image.shape(0) - 1);
+      const Tile pixels = load(image(nearest, band));
+      if (s.padding[0] == 0) return pixels;
+      return where(row == nearest, pixels, identity());
+    };
+    return fold(0, [&](const Index& first, std::int64_t count) {
+      Tile result = tap(first);
+      for (std::int64_t i = 1; i < count; ++i) result = combine(result, tap(first + i));
+      return result;
+    });
+  }
+
+  [[nodiscard]] Tile<float> windows(const Slice& rows, const Slice& columns) const {
+    return fold(1, [&](const Index& first, std::int64_t count) {
+      const std::int64_t width = ((columns.capacity() - 1) * s.stride[1]) + count;
+      const Index left = (columns.start() * s.stride[1]) + first - s.padding[1];
+      const Index before = minimum(maximum(0 - left, 0), width);
+      const Index inside = minimum(left + width, image.shape(1)) - (left + before);
+
+      // The padding is written out on chip, so that no load needs a mask.
+      const auto line = allocate<float>({rows, width}, sbuf, {.name = "line"});
+      const auto part = [&](const Index& start, const Index& length) {
+        return slice(start, width).take(length);
+      };
+      const Index after = before + maximum(inside, 0);
+      line(all, part(0, before)) = identity();
+      line(all, part(after, width - after)) = identity();
+      line(all, part(before, inside)) = down(rows, part(left + before, inside));
+
+      const auto tap = [&](std::int64_t j) -> Tile<float> {
+        return line(all, slice(j, columns.capacity(), s.stride[1]).take(columns.length()));
+      };
+      Tile result = tap(0);
+      for (std::int64_t j = 1; j < count; ++j) result = combine(result, tap(j));
+      return result;
+    });
+  }
+
+  // How many taps of each window lie inside the image along dimension `d`.
+  [[nodiscard]] Expression<float> taps_inside(int d, const Slice& range) const {
+    const auto first = (positions<std::int64_t>(range, d) * s.stride[d]) - s.padding[d];
+    return cast<float>(maximum(minimum(first + s.size[d], image.shape(d)) - maximum(first, 0), 0));
+  }
+};
 
 void pool(const Input& x, const Output& y, const PoolSettings& s, bool average) {
-  constexpr std::int64_t most_taps = 8;  // Along each side, in one tile.
   const Sizes sizes = sizes_of(x, "x", 4, 4);
   const Sizes counts = count_windows(sizes, s.size, s.stride, s.padding);
   expect_shape(y, "y", join(drop_last(sizes, 2), counts));
   if (count_of(counts) == 0) return;
 
-  const float identity = average ? 0 : -infinity;
   const auto tile = [&](const Rows& rows, Slice columns) {
     const Input image = x.slice(rows.batch, all, all);
-    const auto reduce = [&](const Slice& i, const Slice& j) {
-      const Tile taps = load_windows(image, s, rows.slice, i, j, columns, identity);
-      return average ? sum(taps, {1, 2}) : max(taps, {1, 2});
-    };
-    const auto reduce_in_parts = [&] {
-      Tile acc = full<float>({rows.slice, 1, 1, columns}, identity);
-      serial_for(chunks(s.size[0], most_taps), [&](Slice i) {
-        serial_for(chunks(s.size[1], most_taps), [&](Slice j) {
-          acc = average ? acc + reduce(i, j) : maximum(acc, reduce(i, j));
-        });
-      });
-      return acc;
-    };
-
-    const bool small = std::max(s.size[0], s.size[1]) <= most_taps;
-    Tile result = small ? reduce(slice(0, s.size[0]), slice(0, s.size[1])) : reduce_in_parts();
-    if (average) result /= taps_inside(image, s, 0, rows.slice) * taps_inside(image, s, 1, columns);
-    store(y(rows.batch, rows.slice, new_axis, new_axis, columns), result);
+    const Pooling pooling{image, s, average};
+    Tile result = count_of(sizes) == 0 ? full<float>({rows.slice, columns}, pooling.identity())
+                                       : pooling.windows(rows.slice, columns);
+    if (average) result /= pooling.taps_inside(0, rows.slice) * pooling.taps_inside(1, columns);
+    store(rows(y, columns), result);
   };
-  parallel_tiles(y, tile, 256);
+  parallel_tiles(y, tile, std::max<std::int64_t>(1024 / s.stride[1], 1));
 }
 
 // Part of one output row, for some filters of one group. Each tap is a matmul over the channels.

@@ -129,24 +129,14 @@ class StepEmitter {
 
   void emit_rows(const Step& step, const Band& band, Value* first, Value* rows) {
     frame_.band_start = band.height > 1 ? first : nullptr;
-    for (auto item = band.items.begin(); item != band.items.end();) {
-      if (const auto* matmul = std::get_if<Matmul>(&*item)) {
+    Value* end = band.height == 1 ? nullptr : frame_.min(frame_.add(first, band.height), rows);
+    for (const auto& item : band.items) {
+      if (const auto* matmul = std::get_if<Matmul>(&item)) {
         emit_matmul(frame_, *matmul, first);
-        ++item;
         continue;
       }
-      const auto end = std::find_if(
-          item, band.items.end(), [](const auto& i) { return std::holds_alternative<Matmul>(i); });
-      const auto sweeps = [&](Value* row) {
-        for (auto sweep = item; sweep != end; ++sweep)
-          emit_sweep(frame_, step, std::get<Sweep>(*sweep), row);
-      };
-      if (band.height == 1) {
-        sweeps(first);
-      } else {
-        frame_.loop(first, frame_.min(frame_.add(first, band.height), rows), 1, sweeps);
-      }
-      item = end;
+      const auto sweep = [&](Value* row) { emit_sweep(frame_, step, std::get<Sweep>(item), row); };
+      band.height == 1 ? sweep(first) : frame_.loop(first, end, 1, sweep);
     }
     frame_.band_start = nullptr;
   }

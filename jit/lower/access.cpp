@@ -72,6 +72,12 @@ bool may_fault(const Graph& graph, const Node& node) {
                                                      [](const Bound& b) { return b.proven; });
 }
 
+bool is_leaf(const Graph& graph, IndexId id, Atom leaf) {
+  const Affine& sum = graph.indices[id];
+  return sum.constant == 0 && sum.terms.size() == 1 && sum.terms[0].scale == 1 &&
+         graph.indices.atom(sum.terms[0].atom) == leaf;
+}
+
 bool is_uniform(const Graph& graph, IndexId id) {
   return !graph.indices.mentions(id, AtomKind::axis) &&
          !graph.indices.mentions(id, AtomKind::address);
@@ -121,15 +127,17 @@ bool covers_buffer(const Graph& graph, const Node& node) {
   return is_identity(graph, node);
 }
 
+bool keeps_rows(const Graph& graph, const Node& node) {
+  const std::vector<IndexId>& indices = graph.accesses[node.access].indices;
+  return !indices.empty() && is_leaf(graph, indices[0], {AtomKind::axis, 0});
+}
+
 bool is_identity(const Graph& graph, const Node& node) {
-  const MemrefTileND& access = graph.accesses[node.access];
-  if (access.indices.size() != node.dims.size()) return false;
-  for (int d = 0; d < std::ssize(access.indices); ++d) {
-    const Affine& index = graph.indices[access.indices[d]];
-    const bool own_axis = index.terms.size() == 1 && index.terms[0].scale == 1 &&
-                          graph.indices.atom(index.terms[0].atom) == Atom{AtomKind::axis, d};
-    const bool unit = index.terms.empty() && node.dims[d].capacity == 1;
-    if (index.constant != 0 || !(own_axis || unit)) return false;
+  const std::vector<IndexId>& indices = graph.accesses[node.access].indices;
+  if (indices.size() != node.dims.size()) return false;
+  for (int d = 0; d < std::ssize(indices); ++d) {
+    const bool unit = node.dims[d].capacity == 1 && graph.indices.as_constant(indices[d]) == 0;
+    if (!unit && !is_leaf(graph, indices[d], {AtomKind::axis, d})) return false;
   }
   return true;
 }

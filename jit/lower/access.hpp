@@ -28,6 +28,8 @@ inline bool is_volatile(const Graph& graph, const Node& node) {
 }
 /// Whether the node has a bound that the planner left to run time.
 bool may_fault(const Graph& graph, const Node& node);
+/// Whether an expression is that leaf and nothing more.
+bool is_leaf(const Graph& graph, IndexId id, Atom leaf);
 /// Whether an expression has one value for a whole tile.
 bool is_uniform(const Graph& graph, IndexId id);
 
@@ -42,6 +44,8 @@ std::int64_t element_count(const Dims& dims);
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis);
 /// Whether the node is a load that can serve as a dense matrix where it lies.
 bool is_dense_load(const Graph& graph, const Node& node);
+/// Whether row r of a view or an access is row r of its source.
+bool keeps_rows(const Graph& graph, const Node& node);
 /// Whether each index of a view or an access is its own axis.
 bool is_identity(const Graph& graph, const Node& node);
 /// Whether an on-chip access is exactly its buffer's region.

@@ -11,6 +11,9 @@ constexpr bool has_masked_moves(const Machine& machine, int element_bytes) {
   return element_bytes >= 4 ? machine.masked_words : machine.masked_bytes;
 }
 
+/// Elements up to this far apart are loaded as whole vectors and shuffled together.
+constexpr int most_shuffled_step = 4;
+
 /// Rows of the register block: with the vectors below, accumulators fill three quarters of the
 /// registers and leave the rest for operands.
 constexpr int block_rows = 6;

@@ -21,12 +21,9 @@ Locality broadcast_locality(const Dims& result, const Dims& input) {
 }
 
 Locality view_locality(const Graph& graph, const Node& view) {
-  const Affine& row = graph.indices[graph.accesses[view.access].indices[0]];
   const bool one_row =
       view.dims[0].capacity == 1 && graph.nodes[view.operands[0]].dims[0].capacity == 1;
-  const bool same_row = row.constant == 0 && row.terms.size() == 1 && row.terms[0].scale == 1 &&
-                        graph.indices.atom(row.terms[0].atom) == Atom{AtomKind::axis, 0};
-  return one_row || same_row ? Locality::row : Locality::anywhere;
+  return one_row || keeps_rows(graph, view) ? Locality::row : Locality::anywhere;
 }
 
 Locality locality_of(const Graph& graph, const Node& node, NodeId input) {

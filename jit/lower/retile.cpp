@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "dsl/graph/query.hpp"
@@ -14,15 +13,12 @@
 namespace tilewright::detail {
 namespace {
 
-std::int64_t knob(const char* name, std::int64_t fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoll(v) : fallback;
-}
-
 /// Stands for a count that is only known at run time.
 constexpr std::int64_t unknown = std::int64_t{1} << 40;
 /// A band's rows of A should stay in the first-level cache while panels stream past them.
-const std::int64_t depth_bytes = knob("TW_KC", 4096);
+constexpr std::int64_t depth_bytes = 4096;
+/// Each trip along a deeper K reads A again, which a block of B this wide makes rare enough.
+constexpr std::int64_t wide_block = 128;
 /// Enough rows that packing B is a small part of the work.
 constexpr std::int64_t most_rows = 2052;
 /// Growing a tile stops here, so that a kernel's scratch stays small whatever else it holds.
@@ -120,11 +116,15 @@ class Retiler {
         std::max(block_vectors(machine_) * machine_.vector_bytes, panel_bytes) /
         size_of(graph_.nodes[id].type);
 
-    if (k != none) set_size(k, even_piece(count_of(k), (streams ? 4 : 1) * depth_bytes / bytes, 4));
+    if (k != none) {
+      std::int64_t most = (streams ? 4 : 1) * depth_bytes / bytes;
+      if (!streams && count_of(k) > most)
+        most = std::min(most, machine_.l2_bytes / 2 / wide_block / bytes);
+      set_size(k, even_piece(count_of(k), most, 4));
+    }
     if (n != none) {
       const std::int64_t depth = most_live(dim(0, 1));
-      const std::int64_t fitting =
-          machine_.l2_bytes * knob("TW_L2", 50) / 100 / (depth * bytes) / width * width;
+      const std::int64_t fitting = machine_.l2_bytes / 2 / (depth * bytes) / width * width;
       // Streamed rows should be as long as sharing them among the workers allows.
       const std::int64_t shared =
           std::min<std::int64_t>(ceil_div(count_of(n), program_.options.threads), 4096);

@@ -231,10 +231,8 @@ class SliceUse {
 
 int slice_axis(const Graph& graph, LoopId loop, const Dims& dims) {
   for (int d = 0; d < std::ssize(dims); ++d) {
-    const Affine& length = graph.indices[dims[d].length];
-    if (dims[d].capacity == graph.loops[loop].step && length.constant == 0 &&
-        length.terms.size() == 1 && length.terms[0].scale == 1 &&
-        graph.indices.atom(length.terms[0].atom) == Atom{AtomKind::loop_length, loop}) {
+    if (dims[d].capacity == graph.loops[loop].step &&
+        is_leaf(graph, dims[d].length, {AtomKind::loop_length, loop})) {
       return d;
     }
   }

@@ -84,19 +84,24 @@ class Allocator {
         std::max(lifetime.span.last, spans_[std::min(lifetime.depth, spans_.size() - 1)].last);
   }
 
-  void touch_buffer(const Node& node) {
+  void touch_buffer(const Step& step, const Node& node, Locality locality) {
     const BufferId id = buffer_of(graph_, node);
     if (graph_.buffers[id].parameter != none) return;
     const std::size_t depth = block_depth_.at(graph_.buffers[id].scope);
-    extend(
-        buffers_.try_emplace(id, starting_here(std::min(depth, spans_.size() - 1))).first->second);
+    Lifetime& lifetime =
+        buffers_.try_emplace(id, starting_here(std::min(depth, spans_.size() - 1))).first->second;
+    extend(lifetime);
+    if (lifetime.maker == nullptr) lifetime.maker = &step;
+    lifetime.leaves_step = lifetime.leaves_step || lifetime.maker != &step ||
+                           depth + 1 != spans_.size() || locality == Locality::anywhere ||
+                           !keeps_rows(graph_, node);
   }
 
   void record_uses(Step& step, int item, const std::vector<Read>& reads, NodeId sink,
                    bool in_sweep) {
     for (const Read& read : reads) {
       if (read.from_buffer) {
-        touch_buffer(graph_.nodes[read.source]);
+        touch_buffer(step, graph_.nodes[read.source], read.locality);
         stage(step, read.source);
         continue;
       }
@@ -108,7 +113,7 @@ class Allocator {
     if (sink == none) return;
     const Node& node = graph_.nodes[sink];
     if (node.op == Op::store) {
-      touch_buffer(node);
+      touch_buffer(step, node, Locality::element);
       stage(step, sink);
     } else if (node.op < Op::store) {
       Lifetime& lifetime = values_[sink] = starting_here(spans_.size() - 1);
@@ -205,9 +210,16 @@ class Allocator {
   void place_buffer(BufferId id, const Lifetime& lifetime) {
     const Buffer& buffer = graph_.buffers[id];
     const bool on_chip = buffer.space != Space::hbm;
+    // If each row lives and dies within one trip of a band, they can all share the same bytes.
+    const auto* band = std::get_if<Band>(&lifetime.maker->what);
+    const bool one_row =
+        on_chip && !lifetime.leaves_step && band != nullptr && !band->across && band->height == 1;
+    Dims dims = buffer.dims;
+    if (one_row) dims[0].capacity = 1;
     Storage& storage = program_.buffers[id] =
-        on_chip ? padded_layout(buffer.dims, buffer.type, buffer_blocks_[id])
-                : dense_layout(buffer.dims, buffer.type);
+        on_chip ? padded_layout(dims, buffer.type, buffer_blocks_[id])
+                : dense_layout(dims, buffer.type);
+    if (one_row) storage.steps[0] = 0;
     storage.slot_bytes = on_chip ? round_up(storage.bytes, cache_line) : storage.bytes;
     storage.bytes = storage.slot_bytes * buffer.slots;
     if (on_chip) {

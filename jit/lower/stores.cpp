@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "jit/lower/access.hpp"
 #include "jit/lower/edit.hpp"
@@ -8,9 +7,9 @@
 namespace tilewright::detail {
 namespace {
 
-/// An output this large, with an input to match, will have left the caches before it is read.
-const std::int64_t streamed_bytes =
-    std::getenv("TW_NT") ? std::atoll(std::getenv("TW_NT")) << 20 : std::int64_t{16} << 20;
+/// An output of this size, among arguments of that, will have left the caches before it is read.
+constexpr std::int64_t streamed_output_bytes = std::int64_t{8} << 20;
+constexpr std::int64_t streamed_total_bytes = std::int64_t{32} << 20;
 /// Shorter runs leave too many cache lines half written.
 constexpr std::int64_t shortest_streamed_run = 1024;
 
@@ -50,10 +49,22 @@ void consider_streaming(Program& program, NodeId id) {
       node.dims[axis].capacity * size_of(node.type) < shortest_streamed_run) {
     return;
   }
-  IndexId bytes = graph.indices.constant(size_of(node.type));
-  for (const Dim& dim : buffer.dims) bytes = graph.indices.binary(AtomKind::mul, bytes, dim.length);
+  Indices& indices = graph.indices;
+  const auto bytes_of = [&](const Buffer& tensor) {
+    IndexId bytes = indices.constant(size_of(tensor.type));
+    for (const Dim& dim : tensor.dims) bytes = indices.binary(AtomKind::mul, bytes, dim.length);
+    return bytes;
+  };
+  const auto reaches = [&](IndexId bytes, std::int64_t least) {
+    return indices.binary(AtomKind::less, indices.constant(least - 1), bytes);
+  };
+  IndexId total = indices.constant(0);
+  for (const Buffer& tensor : graph.buffers) {
+    if (tensor.parameter != none) total = indices.add(total, bytes_of(tensor));
+  }
   const IndexId is_large =
-      graph.indices.binary(AtomKind::less, graph.indices.constant(streamed_bytes), bytes);
+      indices.binary(AtomKind::mul, reaches(bytes_of(buffer), streamed_output_bytes),
+                     reaches(total, streamed_total_bytes));
   if (graph.indices.as_constant(is_large) != 0) program.streaming[id] = is_large;
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "dsl/graph/query.hpp"
 #include "jit/lower/access.hpp"
@@ -10,12 +9,17 @@
 namespace tilewright::detail {
 namespace {
 
+/// Whether a node may differ from lane to lane. A view can renumber the free axes under it.
+bool fills_lanes(const Node& node, int axis) {
+  return axis == 0 ? element_count(node.dims) > 1 : inner_axis(node.dims) > 0;
+}
+
 /// What the nodes of a sweep ask of its loop.
 struct Demands {
   int widest = 1;     ///< Bytes of the widest element.
   int narrowest = 8;  ///< Bytes of the narrowest one in memory.
   int cost = 0;
-  bool adjacent = true;  ///< Every lane's element follows the last one's, or is the same.
+  bool adjacent = true;  ///< Lanes move to and from memory as whole vectors.
   bool guarded = false;
   bool combines_bools = false;
 };
@@ -49,11 +53,9 @@ class Vectoriser {
   [[nodiscard]] Demands demands_of(const Sweep& sweep) const {
     Demands demands;
     const auto in_memory = [&](const Node& node) {
+      if (!fills_lanes(node, sweep.axis)) return;
       demands.widest = std::max(demands.widest, size_of(node.type));
-      if (static_cast<std::size_t>(sweep.axis) >= node.dims.size() ||
-          node.dims[sweep.axis].capacity > 1) {
-        demands.narrowest = std::min(demands.narrowest, size_of(node.type));
-      }
+      demands.narrowest = std::min(demands.narrowest, size_of(node.type));
     };
     for (const NodeId sink : sweep.sinks) {
       std::vector<NodeId> nodes = inlined_in(program_, sink);
@@ -66,16 +68,20 @@ class Vectoriser {
   }
 
   void add_demands(const Node& node, int axis, Demands& demands) const {
+    const bool is_guarded = is_access(node) && reach_of(graph_, node) == Reach::guarded;
+    if (!fills_lanes(node, axis) && node.op != Op::reduce) return;
     demands.widest = std::max(demands.widest, size_of(node.type));
-    const bool varies = axis >= std::ssize(node.dims) || node.dims[axis].capacity > 1;
-    demands.cost += varies || node.op == Op::reduce ? cost_of(graph_, node) : 0;
+    const bool varies = axis < std::ssize(node.dims) && node.dims[axis].capacity > 1;
+    demands.cost += cost_of(graph_, node);
     if (node.op == Op::map && node.type == DType::boolean && node.fn < Fn::equal) {
       demands.combines_bools = true;
     }
-    if (is_access(node) && reach_of(graph_, node) == Reach::guarded) {
+    if (is_guarded) {
       demands.guarded = true;
-    } else if (is_access(node) && varies && axis < std::ssize(node.dims)) {
-      demands.adjacent = demands.adjacent && fixed_step(graph_, node, axis).value_or(2) / 2 == 0;
+    } else if (is_access(node) && varies) {
+      const std::int64_t step = fixed_step(graph_, node, axis).value_or(-1);
+      const bool shuffles = node.op == Op::load && step > 1 && step <= most_shuffled_step;
+      demands.adjacent = demands.adjacent && (step == 0 || step == 1 || shuffles);
     } else if (node.op == Op::reduce && !folds_lanes(graph_, node)) {
       demands.adjacent =
           demands.adjacent && inner_axis(graph_.nodes[node.operands[0]].dims) == axis;
@@ -115,7 +121,7 @@ class Vectoriser {
     // Several registers at once hide latency, until the body's own values fill the registers.
     // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
     sweep.unroll = demands.cost > 40 ? 1 : demands.cost > 24 ? 2 : 4;
-    if (const char* v = std::getenv("TW_U"); v && demands.cost > 12) sweep.unroll = std::atoi(v);
+
     if (demands.guarded || !demands.adjacent || (demands.combines_bools && !machine_.masked_bytes))
       sweep.unroll = 1;
     const auto leaves_much = [&](std::int64_t width) { return capacity % width * 8 > capacity; };
@@ -125,7 +131,7 @@ class Vectoriser {
     if (!demands.adjacent && !demands.guarded) {
       program_.notes.emplace(
           sweep.sinks[0],
-          "lanes are moved one by one or shuffled: their elements are not adjacent in memory");
+          "lanes are reversed or moved one by one: their elements are not adjacent in memory");
     }
   }
 
@@ -137,7 +143,7 @@ class Vectoriser {
       auto* sweep = std::get_if<Sweep>(&item);
       if (sweep != nullptr && sweep->lanes > 1) sweeps.push_back(sweep);
     }
-    if (sweeps.size() < 2 || band.rows.capacity == 1 || std::getenv("TW_NOPF")) return;
+    if (sweeps.size() < 2 || band.rows.capacity == 1) return;
     const auto cost = [&](const Sweep* sweep) { return demands_of(*sweep).cost; };
     const auto slowest = [&](auto first, auto last) {
       return *std::ranges::max_element(first, last, {}, cost);

@@ -19,6 +19,7 @@
 
 #include "jit/kernel/environment.hpp"
 #include "jit/llvm/backend/backend.hpp"
+#include "jit/llvm/backend/lean_passes.hpp"
 #include "jit/llvm/emit.hpp"
 #include "jit/llvm/version.hpp"
 #include "runtime/core/immortal.hpp"
@@ -138,7 +139,7 @@ std::string Unit::generate(bool as_text) {
   llvm::SmallVector<char, 0> bytes;
   {
     llvm::raw_svector_ostream stream(bytes);
-    llvm::legacy::PassManager passes;
+    LeanPasses passes(machine_);
     target_->Options.MCOptions.AsmVerbose = as_text;
     const auto kind =
         as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;

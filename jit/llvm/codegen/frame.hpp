@@ -19,6 +19,7 @@ struct Place {
   Value* base = nullptr;
   std::vector<Value*> steps;  ///< In bytes.
   DType type = DType::f32;
+  bool in_arena = false;  ///< Then a few bytes past its end may be read.
 };
 
 /// A box in HBM, and the place that stands for it until its step or row ends.

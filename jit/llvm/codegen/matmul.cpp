@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include "jit/llvm/codegen/accumulator.hpp"
 #include "jit/llvm/codegen/places.hpp"
 #include "jit/llvm/codegen/steps.hpp"
@@ -134,25 +133,23 @@ class MatmulEmitter {
       for (int v = 0; v < matmul_.vectors; ++v)
         sums.push_back(frame_.variable(matmul_.flipped ? b_at(v, steps) : zeros(matmul_.lanes)));
     }
-    static const int unroll = std::getenv("TW_KU") ? std::atoi(std::getenv("TW_KU")) : 4;
-    in_runs(
-        steps, matmul_.rows * matmul_.vectors > 12 ? unroll / 2 : unroll,
-        [&](Value* first, int count) {
-          for (int i = 0; i < count; ++i) {
-            Value* k = frame_.add(first, i);
-            std::vector<Value*> b_vectors(matmul_.vectors);
-            for (int v = 0; v < matmul_.vectors; ++v) b_vectors[v] = b_at(v, k);
-            for (int r = 0; r < matmul_.rows; ++r) {
-              Value* a = frame_.splat(
-                  load_adjacent(frame_, frame_.offset(a_rows_[r], frame_.mul(k, size_)), word, {}),
-                  matmul_.lanes);
-              for (int v = 0; v < matmul_.vectors; ++v) {
-                llvm::AllocaInst* sum = sums[(r * matmul_.vectors) + v];
-                frame_.set(sum, multiply_add(frame_, matmul_, frame_.get(sum), a, b_vectors[v]));
-              }
-            }
+
+    in_runs(steps, matmul_.rows * matmul_.vectors > 12 ? 2 : 4, [&](Value* first, int count) {
+      for (int i = 0; i < count; ++i) {
+        Value* k = frame_.add(first, i);
+        std::vector<Value*> b_vectors(matmul_.vectors);
+        for (int v = 0; v < matmul_.vectors; ++v) b_vectors[v] = b_at(v, k);
+        for (int r = 0; r < matmul_.rows; ++r) {
+          Value* a = frame_.splat(
+              load_adjacent(frame_, frame_.offset(a_rows_[r], frame_.mul(k, size_)), word, {}),
+              matmul_.lanes);
+          for (int v = 0; v < matmul_.vectors; ++v) {
+            llvm::AllocaInst* sum = sums[(r * matmul_.vectors) + v];
+            frame_.set(sum, multiply_add(frame_, matmul_, frame_.get(sum), a, b_vectors[v]));
           }
-        });
+        }
+      }
+    });
     for (int r = 0; r < matmul_.rows; ++r) {
       for (int v = 0; v < matmul_.vectors; ++v)
         put(target(r, v), frame_.get(sums[(r * matmul_.vectors) + v]), accumulates_);

@@ -22,12 +22,15 @@ Value* lane_pointers(Frame& frame, Value* pointer, Value* stride, int lanes) {
   return frame.offset(pointer, frame.mul(frame.ramp(frame.b.getInt64Ty(), lanes, 1), stride));
 }
 
-/// Every `step`th element, from whole vectors. The last one is moved back to end with the span.
-Value* load_every(Frame& frame, Value* pointer, DType type, Lanes lanes, int step) {
+/// Every `step`th element, from whole vectors. In HBM the last one is moved back to end with the
+/// span.
+Value* load_every(Frame& frame, const Place& place, Value* pointer, Lanes lanes, int step) {
+  const DType type = place.type;
   const int count = lanes.count;
   Value* result = nullptr;
   for (int piece = 0, taken = 0; piece < step; ++piece) {
-    const int start = std::min(piece * count, ((count - 1) * step) + 1 - count);
+    const int start =
+        place.in_arena ? piece * count : std::min(piece * count, ((count - 1) * step) + 1 - count);
     std::vector<int> wanted(count, count);  // For each element of the piece, its lane.
     std::vector<int> source(count, -1);
     std::iota(source.begin(), source.begin() + taken, 0);
@@ -107,9 +110,9 @@ Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes
   const std::optional<std::int64_t> bytes = constant_of(stride);
   if (bytes == 0) return load_adjacent(frame, pointer, place.type, {});
   if (bytes == size) return load_adjacent(frame, pointer, place.type, lanes);
-  if (bytes > 0 && *bytes <= std::int64_t{size} * std::min(4, lanes.count) && *bytes % size == 0 &&
-      (lanes.mask == nullptr || has_masked_moves(frame.machine, size))) {
-    return load_every(frame, pointer, place.type, lanes, static_cast<int>(*bytes / size));
+  if (bytes > 0 && *bytes <= std::int64_t{size} * std::min(most_shuffled_step, lanes.count) &&
+      *bytes % size == 0 && (lanes.mask == nullptr || has_masked_moves(frame.machine, size))) {
+    return load_every(frame, place, pointer, lanes, static_cast<int>(*bytes / size));
   }
 
   llvm::Type* type = with_lanes(memory_type(frame, place.type), lanes.count);

@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include "jit/llvm/codegen/memory.hpp"
 #include "jit/llvm/codegen/places.hpp"
 #include "jit/llvm/codegen/steps.hpp"
@@ -8,7 +7,7 @@ namespace tilewright::detail {
 namespace {
 
 /// Rows of B are too short and too far apart for the hardware to see them coming.
-const std::int64_t rows_ahead = std::getenv("TW_RA") ? std::atoi(std::getenv("TW_RA")) : 8;
+constexpr std::int64_t rows_ahead = 8;
 
 /// A panel has a row of `panel_bytes` for each group of K steps, and in it a lane for each column.
 class Packer {

@@ -140,7 +140,8 @@ Place on_chip_place(Frame& frame, const Node& node, const Point& origin) {
   Place place{frame.offset(buffer_address(frame, buffer_of(frame.graph, node)),
                            byte_offset(frame, node, origin)),
               {},
-              node.type};
+              node.type,
+              true};
   for (int axis = 0; axis < std::ssize(node.dims); ++axis) {
     const bool is_fixed = axis == 0 && !origin.axes.empty();
     place.steps.push_back(is_fixed ? frame.i64(0) : byte_step(frame, node, axis));
@@ -316,7 +317,7 @@ void commit(Frame& frame, NodeId id, const Storage& staging) {
 Place storage_place(Frame& frame, NodeId id) {
   const Storage& storage = frame.program.values.at(id);
   Place place{frame.address_of(storage), constants(frame, storage.steps),
-              frame.graph.nodes[id].type};
+              frame.graph.nodes[id].type, true};
   if (storage.banded && frame.band_start == nullptr) {
     place.steps[0] = frame.i64(0);
   } else if (storage.banded) {

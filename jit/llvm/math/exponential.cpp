@@ -111,13 +111,15 @@ Lanes gelu_by_exponential(Lanes x) {
   const Lanes a = at_most(abs(x), tail_end);
   const Lanes z = polynomial(a, normal_tail_terms);
   const Exponent exponent = nearest(z);
-  const Lanes p = polynomial(z - exponent.n(), exp2_terms);
+  const Lanes r = z - exponent.n();
+  const Lanes scaled = a * exponent.power();  // Before the polynomial, which frees a register.
+  const Lanes p = polynomial(r, exp2_terms);
   // As unsigned integers, all the negative floats lie above -0.
   const Lanes positive_part =
       x.machine().vector_bytes > 16
           ? minimum(x.as(DType::u32), x.number(-0.0).as(DType::u32)).as(DType::f32)
           : at_least(x, -0.0);
-  return mul_add(-(a * exponent.power()), p, positive_part);
+  return mul_add(-scaled, p, positive_part);
 }
 
 /// The same with Phi in cubic pieces, for machines that hold 32 coefficients in two registers.
