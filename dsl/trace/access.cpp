@@ -132,9 +132,14 @@ bool moves_along(Trace& trace, const View& view, int axis) {
       if (view.indirect->axes[d] == axis && address[d].capacity > 1) return true;
     }
   }
-  return std::ranges::any_of(view.indices, [&](IndexId index) {
+  const auto moves = [&](IndexId index) {
     return std::ranges::count(trace.indices().leaves(index), Atom{AtomKind::axis, axis}) > 0;
-  });
+  };
+  // A view drops the step of a dimension of size 1, but its bound lets only one position through.
+  const auto admits_one = [&](const Bound& bound) {
+    return trace.indices().as_constant(bound.size) == 1 && moves(bound.index);
+  };
+  return std::ranges::any_of(view.indices, moves) || std::ranges::any_of(view.bounds, admits_one);
 }
 
 void check_destination(Trace& trace, const View& view, const Dims& dims) {

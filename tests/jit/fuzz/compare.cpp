@@ -85,6 +85,7 @@ AnyKernel kernel_for(const RandomKernel& random, Engine engine,
   detail::Machine machine = detail::machine_for(configuration.isa);
   machine.vector_bytes = 64;
   machine.vector_registers = 32;
+  machine.l2_bytes = 32 << 10;  // So that small matmuls are cut into several blocks too.
   machine.masked_words = machine.masked_bytes = true;
   machine.dot_int8 = machine.dot_bf16 = false;
   return detail::with_machine(kernel, machine);
@@ -99,6 +100,18 @@ std::string first_difference(const std::vector<Recipe>& recipes, const Storages&
     if (!text.empty()) return fmt::format("in the storage of {}, {}", recipes[number].name, text);
   }
   return "";
+}
+
+bool is_about_bounds(const Error& error) {
+  return error.code() == "out-of-bounds" || error.code() == "index-out-of-range";
+}
+
+/// For an error that leaves nothing to compare the JIT with.
+Verdict verdict_on(const Error& error, bool sabotaged, bool planned) {
+  const bool unproved =
+      error.code() == "parallel-dependence" || error.code() == "aliased-arguments";
+  const bool expected = sabotaged ? error.code() != "internal-error" : unproved && !planned;
+  return expected ? Verdict::refused : Verdict::interpreter_threw;
 }
 
 }  // namespace
@@ -133,15 +146,15 @@ Outcome compare(const RandomKernel& kernel, const std::vector<Configuration>& co
   const Storages initial = initial_storages(kernel.recipes);
   Storages expected;
   bool planned = false;
+  bool leaves_tensor = false;
   try {
     const AnyKernel reference = kernel_for(kernel, Engine::interpreter, {});
     reference.compile_for(arguments_of(kernel.recipes, initial));
     planned = true;
     expected = run(reference, kernel.recipes, initial);
   } catch (const Error& error) {
-    const bool unproved =
-        error.code() == "parallel-dependence" || error.code() == "aliased-arguments";
-    return {!planned && unproved ? Verdict::refused : Verdict::interpreter_threw, 0, error.what()};
+    leaves_tensor = kernel.sabotaged && planned && is_about_bounds(error);
+    if (!leaves_tensor) return {verdict_on(error, kernel.sabotaged, planned), 0, error.what()};
   }
 
   std::optional<AnyKernel> compiled;
@@ -156,11 +169,12 @@ Outcome compare(const RandomKernel& kernel, const std::vector<Configuration>& co
     const detail::ScopedDevice device(now.page_bytes == 0 ? detail::Device{}
                                                           : detail::Device{now.page_bytes, true});
     try {
-      const std::string text =
-          first_difference(kernel.recipes, run(*compiled, kernel.recipes, initial), expected);
+      const Storages actual = run(*compiled, kernel.recipes, initial);
+      if (leaves_tensor) return {Verdict::differed, at, "only the interpreter found a bad access"};
+      const std::string text = first_difference(kernel.recipes, actual, expected);
       if (!text.empty()) return {Verdict::differed, at, text};
     } catch (const Error& error) {
-      return {Verdict::jit_threw, at, error.what()};
+      if (!leaves_tensor || !is_about_bounds(error)) return {Verdict::jit_threw, at, error.what()};
     }
   }
   return {};

@@ -24,7 +24,7 @@ std::string describe(const Configuration& configuration);
 
 enum class Verdict : std::uint8_t {
   agreed,
-  refused,  ///< The planner could not prove that iterations or arguments are independent.
+  refused,  ///< Rightly so: it was sabotaged, or its independence could not be proved.
   differed,
   interpreter_threw,
   jit_threw,

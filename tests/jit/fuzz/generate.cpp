@@ -62,6 +62,15 @@ void Generator::lay_out(Recipe& recipe, bool written) {
   }
 }
 
+void Generator::sabotage(Recipe& recipe) {
+  if (recipe.cuts.empty()) {
+    recipe.value += choose_.one_of({1, 3, -2});
+    return;
+  }
+  Cut& cut = recipe.cuts[choose_.between(0, static_cast<int>(recipe.cuts.size()) - 1)];
+  cut.size = std::max<std::int64_t>(cut.size - choose_.between(1, 2), 0);
+}
+
 RandomKernel Generator::kernel() {
   const Statement body = block([&] {
     statements(1, 3);
@@ -78,7 +87,9 @@ RandomKernel Generator::kernel() {
       return 0;
     });
   }
-  RandomKernel result{text_of(recipes_, body), {}, recipes_};
+  const bool sabotaged = !recipes_.empty() && choose_.percent(8);
+  if (sabotaged) sabotage(recipes_[choose_.between(0, static_cast<int>(recipes_.size()) - 1)]);
+  RandomKernel result{text_of(recipes_, body), {}, recipes_, sabotaged};
   for (const Recipe& recipe : recipes_) result.body.parameters.push_back(recipe.type);
   result.body.run = [body] {
     Names names;

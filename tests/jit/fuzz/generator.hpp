@@ -166,6 +166,7 @@ class Generator {
 
   // generate.cpp
   void lay_out(Recipe& recipe, bool written);
+  void sabotage(Recipe& recipe);
 
   Chooser& choose_;
   // Each kernel has its own mix, since a fast path is reached only when much else is absent.

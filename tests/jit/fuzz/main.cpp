@@ -169,10 +169,10 @@ int run(const Settings& settings) {
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   const std::uint64_t done = progress.seed - settings.first;
-  fmt::print("{} kernels in {:.1f} s: {} agreed, {} refused by the planner, {} failed\n", done,
-             elapsed.count(), done - progress.refused - failures, progress.refused, failures);
+  fmt::print("{} kernels in {:.1f} s: {} agreed, {} refused, {} failed\n", done, elapsed.count(),
+             done - progress.refused - failures, progress.refused, failures);
   // A planner that refused everything would otherwise pass.
-  return failures == 0 && progress.refused <= 3 + (done / 20) ? 0 : 1;
+  return failures == 0 && progress.refused <= 3 + (done / 10) ? 0 : 1;
 }
 
 bool parse(std::string_view text, std::uint64_t& number) {

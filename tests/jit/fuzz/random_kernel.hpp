@@ -35,6 +35,9 @@ struct RandomKernel {
   std::string text;  ///< As a user would write it, with its arguments in comments.
   detail::Body body;
   std::vector<Recipe> recipes;
+  /// An argument was made a little too small, or a number too large. If an access then leaves its
+  /// tensor, every engine must say so.
+  bool sabotaged = false;
 };
 
 RandomKernel generate(Chooser& choose);

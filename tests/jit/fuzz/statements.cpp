@@ -167,6 +167,13 @@ void Generator::accumulate(const Shape& shape, bool products) {
     range.end =
         (range.trips * range.capacity) - choose_.between(0, static_cast<int>(range.capacity) - 1);
   }
+  const std::int64_t area = trips() * shape[0].capacity * shape[1].capacity;
+  if (products && area < 4000 && trips() < 10 && choose_.percent(20)) {
+    // Deep enough to need several blocks along K even after the JIT has made them larger.
+    range.capacity = choose_.one_of({128, 100});
+    range.end = choose_.between(1000, 2300);
+    range.trips = (range.end / range.capacity) + 1;
+  }
   loop(range, [&](const Axis& axis) {
     if (exotic()) statements(1, 2);
     const int form = choose_.weighted({10, 3, 2, exotic_ / 10, products ? 0 : 3});
