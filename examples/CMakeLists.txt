@@ -33,7 +33,6 @@ add_executable(tilewright $<TARGET_OBJECTS:tilewright_registry>)
 target_link_libraries(tilewright PRIVATE tilewright::main tilewright::kernels tilewright_reference)
 
 # GPT-2: a library for tests and benchmarks, and the program.
-find_path(PCRE2_INCLUDE_DIR pcre2.h REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 tilewright_example_library(tilewright_gpt2 STATIC gpt2)
 target_include_directories(tilewright_gpt2 PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -48,17 +47,14 @@ target_link_libraries(tilewright-gpt2 PRIVATE tilewright_gpt2 CLI11::CLI11 fmt::
 target_compile_options(tilewright-gpt2 PRIVATE -O0)
 
 # The demo. It is built for this machine's CPU, and so only on request.
-find_package(Eigen3 QUIET NO_MODULE)
-if(Eigen3_FOUND)
-  add_executable(tilewright-demo EXCLUDE_FROM_ALL demo/main.cpp demo/eigen_peer.cpp)
-  tilewright_own_target(tilewright-demo)
-  target_link_libraries(tilewright-demo PRIVATE tilewright::kernels Eigen3::Eigen fmt::fmt)
-  target_compile_definitions(tilewright-demo
-    PRIVATE TILEWRIGHT_DEMO_FOLDER="${PROJECT_BINARY_DIR}/demo")
-  # GCC 12 warns of its own AVX-512 headers once Eigen inlines them.
-  set_source_files_properties(demo/eigen_peer.cpp
-    PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-DNDEBUG;-w")
-endif()
+add_executable(tilewright-demo EXCLUDE_FROM_ALL demo/main.cpp demo/eigen_peer.cpp)
+tilewright_own_target(tilewright-demo)
+target_link_libraries(tilewright-demo PRIVATE tilewright::kernels Eigen3::Eigen fmt::fmt)
+target_compile_definitions(tilewright-demo
+  PRIVATE TILEWRIGHT_DEMO_FOLDER="${PROJECT_BINARY_DIR}/demo")
+# GCC 12 warns of its own AVX-512 headers once Eigen inlines them.
+set_source_files_properties(demo/eigen_peer.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-DNDEBUG;-w")
 
 # The lessons check themselves, so each is a test.
 if(BUILD_TESTING)

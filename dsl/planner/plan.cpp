@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "dsl/graph/print.hpp"
@@ -56,6 +57,9 @@ void check_outputs(const Graph& graph) {
   for (std::size_t number = 0; number < graph.parameters.size(); ++number) {
     const Parameter& parameter = graph.parameters[number];
     if (parameter.kind != ParameterKind::out || written[parameter.buffer]) continue;
+    // A kernel that has seen that an output is empty has nothing to store.
+    const auto is_zero = [](const auto& size) { return size == 0; };
+    if (std::any_of(parameter.sizes.begin(), parameter.sizes.end(), is_zero)) continue;
     refuse(graph, "output-not-written", graph.where,
            fmt::format("nothing is stored to the output {} (parameter {}, counting from 0). Store "
                        "to it, or declare it In",

@@ -4,14 +4,14 @@
 static void pass_messages() {
   // A column of integers as a subscript gives each partition its own row: a gather when loaded, a
   // scatter when stored. Many edges end at one node, so the scatter is an atomic add.
-  auto propagate = tw::kernel(
-      "propagate", [](tw::In<std::int32_t> edges, tw::In<float> features, tw::InOut<float> sums) {
-        tw::parallel_for(tw::tiles(edges.shape(0), 128), [&](tw::Slice some) {
-          tw::Tile from = tw::load(edges(some, 0, tw::new_axis));
-          tw::Tile to = tw::load(edges(some, 1, tw::new_axis));
-          tw::atomic_add(sums(to, tw::all), tw::load(features(from, tw::all)));
-        });
-      });
+  const auto body = [](tw::In<std::int32_t> edges, tw::In<float> features, tw::InOut<float> sums) {
+    tw::parallel_for(tw::tiles(edges.shape(0), 128), [&](tw::Slice some) {
+      tw::Tile from = tw::load(edges(some, 0, tw::new_axis));
+      tw::Tile to = tw::load(edges(some, 1, tw::new_axis));
+      tw::atomic_add(sums(to, tw::all), tw::load(features(from, tw::all)));
+    });
+  };
+  auto propagate = tw::kernel("propagate", body);
 
   const std::int32_t nodes = 500, width = 96, edge_count = 3001;
   const std::vector<float> values = lesson::random_values(std::int64_t{nodes} * width);

@@ -37,8 +37,8 @@ std::vector<tw::Tensor> floats(const std::vector<tw::IntList>& shapes) {
   return tensors;
 }
 
-void check(const std::string& kernel, const std::vector<tw::Tensor>& inputs,
-           const Changes& changes) {
+void check(const std::string& kernel, const std::vector<tw::Tensor>& inputs, const Changes& changes,
+           const std::vector<tw::Engine>& engines) {
   const tw::KernelEntry& entry = registry().at(kernel);
   tw::Request request = request_for(kernel, inputs, changes);
   std::string shapes;
@@ -46,7 +46,7 @@ void check(const std::string& kernel, const std::vector<tw::Tensor>& inputs,
   INFO(kernel << " " << shapes << " " << to_string(request.settings));
   const std::vector<tw::Tensor> expected = entry.reference(request);
 
-  for (const tw::Engine engine : {tw::Engine::interpreter, tw::Engine::jit}) {
+  for (const tw::Engine engine : engines) {
     INFO(name_of(engine));
     request.options.engine = engine;
     const tw::Call call = entry.make(request);

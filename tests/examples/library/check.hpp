@@ -23,7 +23,8 @@ std::vector<tw::Tensor> floats(const std::vector<tw::IntList>& shapes);
 
 /// Both engines must give the reference's answer, with no warning from the planner.
 void check(const std::string& kernel, const std::vector<tw::Tensor>& inputs,
-           const Changes& changes = {});
+           const Changes& changes = {},
+           const std::vector<tw::Engine>& engines = {tw::Engine::interpreter, tw::Engine::jit});
 
 /// The outputs on the default engine.
 std::vector<tw::Tensor> run(const std::string& kernel, const std::vector<tw::Tensor>& inputs,
