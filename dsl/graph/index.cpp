@@ -2,7 +2,6 @@
 #include "dsl/graph/index.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -53,27 +52,32 @@ class Substituter {
 
   IndexId rewrite(IndexId id) {
     const Affine original = indices_[id];
+    const auto stays = [&](const Term& term) { return !rewrite_atom(term.atom); };
+    if (std::ranges::all_of(original.terms, stays)) return id;
     IndexId result = indices_.constant(original.constant);
     for (const Term& term : original.terms) {
-      result = indices_.add(result, indices_.scale(rewrite_atom(term.atom), term.scale));
+      const std::optional<IndexId> changed = rewrite_atom(term.atom);
+      const IndexId atom = changed ? *changed : indices_.of_atom(term.atom);
+      result = indices_.add(result, indices_.scale(atom, term.scale));
     }
     return result;
   }
 
  private:
-  IndexId rewrite_atom(AtomId id) {
+  /// Nothing if the atom stays as it is.
+  std::optional<IndexId> rewrite_atom(AtomId id) {
     if (const auto found = known_.find(id); found != known_.end()) return found->second;
     const Atom atom = indices_.atom(id);
-    const IndexId unchanged = indices_.of_atom(id);
-    if (is_leaf(atom.kind)) return known_[id] = replace_(atom).value_or(unchanged);
+    if (is_leaf(atom.kind)) return known_[id] = replace_(atom);
     const IndexId a = rewrite(atom.a);
     const IndexId b = rewrite(atom.b);
-    return known_[id] = a == atom.a && b == atom.b ? unchanged : indices_.binary(atom.kind, a, b);
+    if (a == atom.a && b == atom.b) return known_[id] = std::nullopt;
+    return known_[id] = indices_.binary(atom.kind, a, b);
   }
 
   Indices& indices_;
   const Replacement& replace_;
-  std::unordered_map<AtomId, IndexId> known_;
+  std::map<AtomId, std::optional<IndexId>> known_;
 };
 
 std::int64_t divide_down(std::int64_t a, std::int64_t b) {

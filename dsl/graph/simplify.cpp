@@ -53,7 +53,11 @@ bool absorbs(const Indices& indices, AtomKind kind, IndexId a, IndexId b, int de
 
 }  // namespace
 
-IndexId Indices::add(IndexId a, IndexId b) { return sum(combine((*this)[a], (*this)[b], 1)); }
+IndexId Indices::add(IndexId a, IndexId b) {
+  if (as_constant(a) == 0) return b;
+  if (as_constant(b) == 0) return a;
+  return sum(combine((*this)[a], (*this)[b], 1));
+}
 
 IndexId Indices::sub(IndexId a, IndexId b) { return sum(combine((*this)[a], (*this)[b], -1)); }
 

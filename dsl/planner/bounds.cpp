@@ -40,12 +40,12 @@ std::int64_t furthest(const System& system, const Linear& index, std::int64_t kn
 }
 
 /// Whether the bound holds for every element of `node`. Throws if it is certain not to.
-bool prove(const Graph& graph, const Node& node, const Bound& bound) {
+bool prove(const Graph& graph, const Node& node, const Bound& bound, int& patience) {
   const Interval range = range_of(graph, bound.index, node.dims);
   const bool low_holds = range.low >= 0;
   const bool high_holds = range.high < range_of(graph, bound.size).low;
   if (low_holds && high_holds) return true;
-  if (graph.indices.mentions(bound.index, AtomKind::address)) return false;
+  if (patience <= 0 || graph.indices.mentions(bound.index, AtomKind::address)) return false;
 
   Model model(graph, Model::Arithmetic::wrapping);
   model.enter(node, Side::first);
@@ -61,6 +61,7 @@ bool prove(const Graph& graph, const Node& node, const Bound& bound) {
     if (const auto value = index.at(found); value && certain) {
       refuse_access(graph, node, bound, std::to_string(furthest(system, index, *value)));
     }
+    if (found.verdict == Verdict::unknown) --patience;
     return found.verdict;
   };
   const Verdict under = escape(low_holds, below(index, 0), index_is_known);
@@ -80,10 +81,12 @@ bool prove(const Graph& graph, const Node& node, const Bound& bound) {
 void prove_bounds(Graph& graph) {
   // Statements under different conditions can share an access. Its bound must hold for them all.
   std::vector<bool> seen(graph.accesses.size());
+  // A question that the solver gives up on is slow, and a bound can always be left to the engines.
+  int patience = 8;
   for (const Node& node : graph.nodes) {
     if (node.access == none) continue;
     for (Bound& bound : graph.accesses[node.access].bounds) {
-      bound.proven = prove(graph, node, bound) && (bound.proven || !seen[node.access]);
+      bound.proven = prove(graph, node, bound, patience) && (bound.proven || !seen[node.access]);
     }
     seen[node.access] = true;
   }

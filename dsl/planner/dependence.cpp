@@ -139,8 +139,11 @@ class Checker {
                   verb(other), other.where.line);
     const bool is_allocated = graph_.buffers[buffer_of(graph_, store)].parameter == none;
     refuse(graph_, "parallel-dependence", store.where,
-           fmt::format("{}. Give each iteration its own {}, combine with one kind of atomic, or use serial_for", what,
-           is_allocated ? "copy (allocate it inside the loop, unshared) or elements" : "elements"));
+           fmt::format("{}. Give each iteration its own {}, combine with one kind of atomic, or "
+                       "use serial_for",
+                       what,
+                       is_allocated ? "copy (allocate it inside the loop, unshared) or elements"
+                                    : "elements"));
   }
 
   Graph& graph_;

@@ -238,6 +238,20 @@ TEST_CASE("one bad store is found among a thousand") {
   CHECK(unrolled(1007) == "parallel-dependence");
 }
 
+TEST_CASE("limit-exceeded, for accesses that can only be compared in pairs") {
+  int line = 0;
+  const auto planes = [&](int count) {
+    planned({8}, [&](X x, Y y) {
+      parallel_for(x.extent(0), [&](const Index& i) {
+        line = next_line();
+        for (int k = 0; k < count; ++k) store(y.named("y")((k * x.extent(0)) + i), 1);
+      });
+    });
+  };
+  CHECK_NOTHROW(planes(100));
+  check_throws([&] { planes(110); }, "limit-exceeded", line, {"'y'", "serial_for"});
+}
+
 TEST_CASE("aliased-arguments") {
   EVERYWHERE(options);
   int read_line = 0;
