@@ -5,11 +5,29 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <atomic>
 
 #include "runtime/launch/launch.hpp"
 
+// Defined only in a program that is built with ThreadSanitizer.
+extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
+extern "C" [[gnu::weak]] void __tsan_release(void* address);
+
 namespace tilewright::detail {
+namespace {
+
+/// oneTBB orders its hand-offs inside a library that ThreadSanitizer cannot see into. So this file
+/// is never instrumented, and tells it of each one.
+class HandOff {
+ public:
+  void send() {
+    if (__tsan_release != nullptr) __tsan_release(this);
+  }
+  void receive() {
+    if (__tsan_acquire != nullptr) __tsan_acquire(this);
+  }
+};
+
+}  // namespace
 
 int worker_count(int threads) noexcept {
   if (threads == 1) return 1;
@@ -24,9 +42,9 @@ int within_affinity(int workers) noexcept {
 }
 
 void run_team(int members, void (*job)(void*, int), void* state) {
-  // oneTBB orders the hand-offs already, but inside a library that ThreadSanitizer cannot see.
-  std::atomic<int> hand_off;
-  hand_off.store(0, std::memory_order_release);
+  HandOff start;
+  HandOff finish;
+  start.send();
   // Isolation keeps a waiting caller from starting an unrelated task in the middle of a launch,
   // and the separate context keeps a cancelled outer group from dropping members.
   tbb::this_task_arena::isolate([&] {
@@ -35,13 +53,13 @@ void run_team(int members, void (*job)(void*, int), void* state) {
     tbb::parallel_for(
         0, members,
         [&](int member) {
-          static_cast<void>(hand_off.load(std::memory_order_acquire));
+          start.receive();
           job(state, member);
-          hand_off.fetch_add(1, std::memory_order_release);
+          finish.send();
         },
         tbb::static_partitioner(), context);
   });
-  static_cast<void>(hand_off.load(std::memory_order_acquire));
+  finish.receive();
 }
 
 }  // namespace tilewright::detail

@@ -21,19 +21,23 @@ constexpr std::uint64_t leaf_bytes = frames_in_leaf * frame_bytes;
 using Leaf = std::array<Frame, frames_in_leaf>;
 
 // The system commits only the few pages of this that are touched. Leaves are never freed.
-constinit std::array<std::atomic<Leaf*>, mappable_end / leaf_bytes> leaves{};
+std::array<Leaf*, mappable_end / leaf_bytes> leaves;
 constinit std::atomic<std::uint64_t> epoch{0};
+
+std::atomic_ref<Leaf*> leaf_at(std::uint64_t address) {
+  return std::atomic_ref(leaves[address / leaf_bytes]);
+}
 
 Frame* find_frame(std::uint64_t address) {
   if (address >= mappable_end) return nullptr;
-  Leaf* leaf = leaves[address / leaf_bytes].load(std::memory_order_acquire);
+  Leaf* leaf = leaf_at(address).load(std::memory_order_acquire);
   return leaf != nullptr ? &(*leaf)[(address / frame_bytes) % frames_in_leaf] : nullptr;
 }
 
 void add_leaf(std::uint64_t address) {
   Leaf* fresh = std::make_unique<Leaf>().release();
   Leaf* absent = nullptr;
-  if (!leaves[address / leaf_bytes].compare_exchange_strong(absent, fresh)) delete fresh;
+  if (!leaf_at(address).compare_exchange_strong(absent, fresh)) delete fresh;
 }
 
 /// A frame's entry, read once.

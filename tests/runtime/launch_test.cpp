@@ -1,5 +1,4 @@
 // The launcher, driven by hand-written entries in place of compiled code.
-#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <sched.h>
 
@@ -13,6 +12,7 @@
 #include <thread>
 
 #include "runtime/launch/launch.hpp"
+#include "runtime/launch/team.hpp"
 #include "tests/runtime/common.hpp"
 
 namespace tilewright::test {
@@ -143,13 +143,13 @@ TEST_CASE("small work, one thread, a narrow arena and one CPU all keep a grid on
 
 TEST_CASE("launches run at once, from threads and from inside oneTBB tasks") {
   static std::atomic<int> right;
-  const auto work = [](int /*index*/) {
+  const auto work = [](void* /*state*/, int /*index*/) {
     for (int i = 0; i < 20; ++i) right += covers_each_point_once(100, heavy) ? 1 : 0;
   };
   {
     std::vector<std::jthread> threads;
-    for (int i = 0; i < 8; ++i) threads.emplace_back(work, i);
-    tbb::parallel_for(0, 8, work);
+    for (int i = 0; i < 8; ++i) threads.emplace_back(work, nullptr, i);
+    detail::run_team(8, work, nullptr);  // A oneTBB loop that ThreadSanitizer can follow.
   }
   CHECK(right.exchange(0) == 16 * 20);
 }
