@@ -141,8 +141,7 @@ Index::Index(lang::IndexValue value) : value_(value) {
 }
 
 // Every use of an Index copies it, so this is where a read is noted.
-// NOLINTNEXTLINE(bugprone-copy-constructor-mutates-argument)
-Index::Index(const Index& other) : Index(other.traced()) {}
+Index::Index(const Index& other) : Index(other.traced()) {}  // NOLINT(*-mutates-argument)
 
 lang::IndexValue Index::traced() const {
   const lang::Trace* trace = lang::current_trace();

@@ -13,10 +13,11 @@ void Trace::fail(std::string_view code, std::string_view message) const {
 }
 
 NodeId Trace::add(Node node) {
-  if (std::ssize(graph.nodes) >= most_nodes) {
-    fail("limit-exceeded", fmt::format("the graph has more than {} operations. A C++ `for` "
-                                       "unrolls: use tw::serial_for for long loops",
-                                       most_nodes));
+  if (next_node() >= most_nodes || graph.indices.size() > most_index_expressions) {
+    fail("limit-exceeded",
+         fmt::format("the graph has {} operations and {} index expressions, and the limits are {} "
+                     "and {}. A C++ `for` unrolls: use tw::serial_for for long loops",
+                     next_node() + 1, graph.indices.size(), most_nodes, most_index_expressions));
   }
   node.block = block();
   node.where = where;

@@ -22,7 +22,7 @@ constexpr int most_dimensions = 8;
 constexpr int most_nested_blocks = 32;
 constexpr int most_nodes = 100'000;
 constexpr int most_variables = 4 * most_nodes;
-constexpr int most_index_expressions = 500'000;
+constexpr int most_index_expressions = 200'000;
 constexpr int deepest_expression = 256;
 constexpr std::int64_t most_elements = std::int64_t{1} << 48;
 

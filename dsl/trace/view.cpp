@@ -137,6 +137,9 @@ IndexId coordinate(Trace& trace, const Axis& axis, int number) {
 
 IndexId with_axes(Trace& trace, IndexId id, const std::vector<IndexId>& values) {
   if (id == none || !trace.indices().mentions(id, AtomKind::axis)) return id;
+  if (const auto atom = trace.indices().as_atom(id); atom && atom->kind == AtomKind::axis) {
+    return values[atom->a];
+  }
   return trace.indices().substitute(id, [&](Atom leaf) {
     return leaf.kind == AtomKind::axis ? std::optional(values[leaf.a]) : std::nullopt;
   });
