@@ -146,18 +146,23 @@ class StepEmitter {
   }
 
   void emit(const Step& step, const Pack& pack) {
-    const Storage& storage = frame_.program.panels.at(pack.matmul.node);
-    frame_.at(pack.matmul.b);
+    const Storage& storage = pack.is_a ? frame_.program.values.at(pack.matmul.a)
+                                       : frame_.program.panels.at(pack.matmul.node);
+    frame_.at(pack.operand());
     Value* slot = frame_.i64(0);
     if (pack.slots > 1)
       slot = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, frame_.index(pack.slot),
                                       frame_.i64(pack.slots - 1));
     Value* panels = frame_.offset(frame_.address_of(storage), frame_.mul(slot, storage.slot_bytes));
-    frame_.resolved[pack.matmul.node].place = {
-        panels, {frame_.i64(storage.steps[0])}, pack.matmul.packed_type};
+    if (pack.is_a) {
+      frame_.slots[pack.matmul.a] = panels;
+    } else {
+      frame_.resolved[pack.matmul.node].place = {
+          panels, {frame_.i64(storage.steps[0])}, pack.matmul.packed_type};
+    }
     const auto fill = [&] {
       emit(step.body);
-      with_tiles(step, [&] { emit_pack(frame_, pack.matmul, panels); });
+      if (!pack.is_a) with_tiles(step, [&] { emit_pack(frame_, pack.matmul, panels); });
     };
     if (pack.slot == none) return fill();
 

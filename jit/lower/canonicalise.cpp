@@ -28,6 +28,7 @@ class Canonicaliser {
       if (node.op == Op::transpose) simplify_transpose(id);
       if (is_access(node) && runs_across_memory(node)) turn_access(id, node);
       if (node.op == Op::scan) turn_scan(node);
+      if (node.op == Op::reduce) turn_column_reduction(node);
       if (node.op == Op::map && node.fn == Fn::div) multiply_by_reciprocal(node);
       if (node.op == Op::map && node.fn == Fn::add) drop_zero_addend(node);
       if (node.op == Op::top_k) widen_operand(id);
@@ -61,7 +62,37 @@ class Canonicaliser {
   void simplify_transpose(NodeId id) {
     const NodeId operand = graph_.nodes[id].operands[0];
     const Op op = graph_.nodes[operand].op;
-    if (op == Op::transpose || op == Op::literal) editor_.replace(transposed(operand));
+    const Dims& dims = graph_.nodes[id].dims;
+    if (op == Op::transpose || op == Op::literal) {
+      editor_.replace(transposed(operand));
+    } else if (dims[0].capacity == 1 || dims[1].capacity == 1) {
+      editor_.replace(turned_vector(operand));
+    }
+  }
+
+  /// A row and a column lie alike in memory, so turning one into the other moves nothing.
+  NodeId turned_vector(NodeId value) {
+    Node view;
+    view.op = Op::view;
+    view.type = graph_.nodes[value].type;
+    view.dims = swapped(graph_.nodes[value].dims);
+    view.operands = {value};
+    view.access = static_cast<AccessId>(graph_.accesses.size());
+    MemrefTileND& access = graph_.accesses.emplace_back();
+    access.dims = view.dims;
+    access.indices = {graph_.indices.leaf(AtomKind::axis, 1),
+                      graph_.indices.leaf(AtomKind::axis, 0)};
+    return editor_.add(std::move(view));
+  }
+
+  void turn_column_reduction(Node node) {
+    const Dims& dims = graph_.nodes[node.operands[0]].dims;
+    if (node.axes != 1 || node.ordered || dims.size() != 2 || dims[0].capacity == 1 ||
+        dims[1].capacity > 1 || graph_.indices.as_constant(dims[1].length) != 1)
+      return;
+    node.operands[0] = turned_vector(node.operands[0]);
+    node.axes = 2;
+    editor_.replace(editor_.add(std::move(node)));
   }
 
   /// Whether neighbours in memory are in different rows, as in a transposed argument.

@@ -36,8 +36,9 @@ std::optional<Locality> dependence(const Graph& graph, const Effects& earlier,
     const Node& sink = graph.nodes[id];
     for (const Read& read : later.reads) {
       if (!read.from_buffer && read.source == id) {
-        raise(
-            std::max(read.locality, folds_lanes(graph, sink) ? Locality::row : Locality::element));
+        raise(read.locality);
+        if (folds_lanes(graph, sink)) raise(Locality::row);
+        if (folds_rows(graph, sink)) raise(Locality::anywhere);
       } else if (read.from_buffer && sink.op == Op::store) {
         raise(conflict(graph, sink, graph.nodes[read.source], read.locality));
       }

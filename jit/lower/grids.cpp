@@ -7,6 +7,7 @@
 #include "jit/lower/blocking.hpp"
 #include "jit/lower/edit.hpp"
 #include "jit/lower/layout.hpp"
+#include "jit/lower/origin.hpp"
 #include "jit/lower/passes.hpp"
 #include "jit/lower/reads.hpp"
 
@@ -17,13 +18,6 @@ constexpr std::int64_t most_slots = 1024;
 /// The trips assumed of a loop whose bounds come at run time.
 constexpr std::int64_t usual_trips = 8;
 
-/// The indices that decide a value, and the loops that those change with.
-struct Origin {
-  std::set<Atom> leaves;
-  std::set<LoopId> loops;
-  bool is_pure = true;  ///< Equal leaves give an equal value throughout a launch.
-};
-
 class GridFormer {
  public:
   explicit GridFormer(Program& program)
@@ -33,6 +27,7 @@ class GridFormer {
     find_grids(program_.steps);
     std::vector<LoopId> around;
     keep_packs(program_.steps, around);
+    share_budget();
   }
 
  private:
@@ -70,8 +65,8 @@ class GridFormer {
     if (body.empty() || !is_parallel(body.back())) return false;
     const Loop& inner = graph_.loops[loop_of(body.back())];
     Origin bounds;
-    add_leaves(inner.begin, bounds);
-    add_leaves(inner.end, bounds);
+    bounds.add(graph_, inner.begin);
+    bounds.add(graph_, inner.end);
     const auto is_check = [](const Step& step) { return std::holds_alternative<Check>(step.what); };
     if (!std::all_of(body.begin(), body.end() - 1, is_check) ||
         std::ranges::any_of(grid.loops, [&](LoopId id) { return bounds.loops.contains(id); })) {
@@ -101,39 +96,14 @@ class GridFormer {
     }
   }
 
-  void add_leaves(IndexId id, Origin& origin) const {
-    for (const Atom leaf : graph_.indices.leaves(id)) {
-      if (leaf.kind == AtomKind::loop_start || leaf.kind == AtomKind::loop_length) {
-        origin.leaves.insert(leaf);
-        origin.loops.insert(leaf.a);
-      } else if (leaf.kind == AtomKind::from_tile) {
-        origin.leaves.insert(leaf);
-        for (const LoopId loop : loops_around(graph_, graph_.nodes[leaf.a].block))
-          origin.loops.insert(loop);
-      }
-    }
-  }
-
-  [[nodiscard]] Origin origin_of(const Matmul& matmul) const {
-    Origin origin;
-    add_leaves(matmul.depth.length, origin);
-    std::set<NodeId> seen = {matmul.b};
-    for (std::vector<NodeId> pending = {matmul.b}; !pending.empty() && origin.is_pure;) {
-      const Node& node = graph_.nodes[pending.back()];
-      pending.pop_back();
-      origin.is_pure = seen.size() < 256 && !is_volatile(graph_, node) &&
-                       (node.op != Op::load || !written_.contains(buffer_of(graph_, node)));
-      for (const IndexId id : expressions_of(graph_, node)) add_leaves(id, origin);
-      for (const Dim& dim : node.dims) add_leaves(dim.length, origin);
-      for (const NodeId input : inputs_of(node)) {
-        if (seen.insert(input).second) pending.push_back(input);
-      }
-    }
+  [[nodiscard]] Origin origin_of_b(const Matmul& matmul) const {
+    Origin origin = origin_of(graph_, written_, matmul.b);
+    origin.add(graph_, matmul.depth.length);
     return origin;
   }
 
   void collect_pack_loops(const std::vector<Step>& steps, std::set<LoopId>& loops) const {
-    const auto add = [&](const Matmul& matmul) { loops.merge(origin_of(matmul).loops); };
+    const auto add = [&](const Matmul& matmul) { loops.merge(origin_of_b(matmul).loops); };
     for (const Step& step : steps) {
       for (const NodeId sink : sinks_of(step)) {
         if (const auto found = program_.matmuls.find(sink); found != program_.matmuls.end())
@@ -168,12 +138,12 @@ class GridFormer {
   /// Panels come round again with each trip of a loop that they do not depend on. Until then, each
   /// trip of the loops inside it needs a slot. Trips that find no room share the last slot.
   void keep(Pack& pack, const std::vector<LoopId>& around) {
-    const Origin origin = origin_of(pack.matmul);
+    const Origin origin =
+        pack.is_a ? origin_of(graph_, written_, pack.matmul.a) : origin_of_b(pack.matmul);
     const auto matters = [&](LoopId id) { return origin.loops.contains(id); };
     const auto repeating = std::ranges::find_if_not(around, matters);
-    const std::int64_t room = packing_budget / std::ssize(program_.matmuls) /
-                              (panel_layout(graph_, pack.matmul).bytes + cache_line);
-    if (!origin.is_pure || repeating == around.end() || room < 1) return;
+    if (!origin.is_pure || repeating == around.end()) return;
+    kept_.push_back(&pack);
 
     Indices& indices = graph_.indices;
     pack.slot = indices.constant(0);
@@ -185,10 +155,27 @@ class GridFormer {
       pack.slot = indices.add(indices.binary(AtomKind::mul, pack.slot, trips_of(*id)), trip);
       const std::int64_t trips =
           std::clamp<std::int64_t>(range_of(graph_, trips_of(*id)).high, 1, most_slots);
-      pack.slots = std::min({pack.slots * trips, room, most_slots});
+      pack.slots = std::min(pack.slots * trips, most_slots);
     }
     for (const Atom leaf : origin.leaves)
       pack.key.push_back(indices.leaf(leaf.kind, leaf.a, leaf.b));
+  }
+
+  /// The smallest wishes are met first, and what they leave goes to the larger.
+  void share_budget() {
+    const auto slot_bytes = [&](const Pack* pack) {
+      return pack_layout(graph_, *pack).bytes +
+             round_up(8 * (std::ssize(pack->key) + 1), cache_line);
+    };
+    std::ranges::stable_sort(kept_, {},
+                             [&](const Pack* pack) { return slot_bytes(pack) * pack->slots; });
+    std::int64_t left = packing_budget;
+    for (auto waiting = std::ssize(kept_); Pack* pack : kept_) {
+      const std::int64_t room = left / waiting-- / slot_bytes(pack);
+      left -= std::min(pack->slots, room) * slot_bytes(pack);
+      pack->slots = std::clamp<std::int64_t>(room, 1, pack->slots);
+      if (room == 0) pack->slot = none;
+    }
   }
 
   [[nodiscard]] double work_of_sink(NodeId sink) const {
@@ -223,6 +210,7 @@ class GridFormer {
   Program& program_;
   Graph& graph_;
   std::set<BufferId> written_;
+  std::vector<Pack*> kept_;
 };
 
 }  // namespace

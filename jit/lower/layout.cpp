@@ -85,7 +85,15 @@ Storage panel_layout(const Graph& graph, const Matmul& matmul) {
   storage.steps = {spread(times(panel_bytes, rows)), panel_bytes};
   storage.bytes =
       times(storage.steps[0], ceil_div(node.dims[1].capacity * size_of(node.type), panel_bytes));
-  storage.slot_bytes = storage.bytes;
+  return storage;
+}
+
+Storage pack_layout(const Graph& graph, const Pack& pack) {
+  if (!pack.is_a) return panel_layout(graph, pack.matmul);
+  Dims dims = graph.nodes[pack.matmul.a].dims;
+  dims[1].capacity = round_up(dims[1].capacity, pack.matmul.group);
+  Storage storage = tile_layout(dims, graph.nodes[pack.matmul.a].type, false);
+  storage.bytes = round_up(storage.bytes, cache_line);
   return storage;
 }
 

@@ -19,4 +19,7 @@ Storage staging_layout(const Graph& graph, const Node& node);
 /// Panels of B: steps are between panels, and between rows of one.
 Storage panel_layout(const Graph& graph, const Matmul& matmul);
 
+/// One slot of what a Pack makes.
+Storage pack_layout(const Graph& graph, const Pack& pack);
+
 }  // namespace tilewright::detail

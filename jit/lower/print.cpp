@@ -133,9 +133,11 @@ class Printer {
   void print(const Pack& pack) {
     const std::string reuse =
         pack.slot == none ? "" : fmt::format(", reused from {} slot(s)", pack.slots);
-    heading(pack.matmul.b,
-            fmt::format("pack{}{}: {}", pack.matmul.b_transposed ? " transposed" : "", reuse,
-                        print_node(graph_, pack.matmul.b)));
+    const char* action = pack.is_a                  ? "compute ahead"
+                         : pack.matmul.b_transposed ? "pack transposed"
+                                                    : "pack";
+    heading(pack.operand(),
+            fmt::format("{}{}: {}", action, reuse, print_node(graph_, pack.operand())));
   }
 
   void print(const Control& control) { line(control.node, print_node(graph_, control.node)); }

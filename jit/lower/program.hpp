@@ -99,14 +99,18 @@ struct Transposition {
   NodeId sink = none;
 };
 
-/// Lays a matmul's B out in panels. The step's body computes B. With a `slot`, panels outlive the
-/// iteration, and all of the step is skipped if that slot was last filled under the same `key`.
+/// Readies an operand of a matmul: the step's body computes it, and B is then laid out in panels.
+/// With a `slot`, the result outlives the iteration, and all of the step is skipped if that slot
+/// was last filled under the same `key`.
 struct Pack {
   Matmul matmul;
+  bool is_a = false;
   std::vector<IndexId> key;
   IndexId slot = none;
   std::int64_t slots = 1;
   std::int64_t tags = 0;  ///< Offset in the packing space of each slot's "filled" word and key.
+
+  [[nodiscard]] NodeId operand() const { return is_a ? matmul.a : matmul.b; }
 };
 
 /// A top_k, to_index or print, of an operand in memory.

@@ -41,7 +41,8 @@ Locality locality_of(const Graph& graph, const Node& node, NodeId input) {
     case Op::scan: return broadcast_locality(node.dims, dims);
     case Op::view: return view_locality(graph, node);
     case Op::reduce:
-      if ((node.axes & 1U) != 0) return Locality::anywhere;
+      if ((node.axes & 1U) != 0)
+        return folds_rows(graph, node) ? Locality::element : Locality::anywhere;
       return folds_lanes(graph, node) ? Locality::element : Locality::row;
     default: return Locality::anywhere;
   }
@@ -124,16 +125,19 @@ std::vector<Read> reads_of(const Program& program, const Step& step) {
                                  for (const NodeId sink : sweep.sinks)
                                    append(reads_of(program, sink));
                                }};
-  std::visit(
-      Overloaded{
-          [&](const Band& band) {
-            for (const auto& item : band.items) std::visit(append_item, item);
-          },
-          [&](const Transposition& t) { append({read_of(program, t.source, Locality::anywhere)}); },
-          [&](const Pack& pack) { append({read_of(program, pack.matmul.b, Locality::anywhere)}); },
-          [&](const Single& single) { append(reads_of(program, single.node)); },
-          [](const auto&) {}},
-      step.what);
+  std::visit(Overloaded{[&](const Band& band) {
+                          for (const auto& item : band.items) std::visit(append_item, item);
+                        },
+                        [&](const Transposition& t) {
+                          append({read_of(program, t.source, Locality::anywhere)});
+                        },
+                        [&](const Pack& pack) {
+                          if (!pack.is_a)
+                            append({read_of(program, pack.matmul.b, Locality::anywhere)});
+                        },
+                        [&](const Single& single) { append(reads_of(program, single.node)); },
+                        [](const auto&) {}},
+             step.what);
   return reads;
 }
 
@@ -169,9 +173,15 @@ bool folds_lanes(const Graph& graph, const Node& node) {
   return dims[axis].capacity >= 8 || inner_axis(node.dims) == 0;
 }
 
+bool folds_rows(const Graph& graph, const Node& node) {
+  if (node.op != Op::reduce || node.axes != 1 || element_count(node.dims) < 64) return false;
+  return range_of(graph, graph.nodes[node.operands[0]].dims[0].length).low > 0;
+}
+
 const Dims& domain_of(const Graph& graph, NodeId sink) {
   const Node& node = graph.nodes[sink];
-  return folds_lanes(graph, node) ? graph.nodes[node.operands[0]].dims : node.dims;
+  return folds_lanes(graph, node) || folds_rows(graph, node) ? graph.nodes[node.operands[0]].dims
+                                                             : node.dims;
 }
 
 int cost_of(const Graph& graph, const Node& node) {

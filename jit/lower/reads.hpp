@@ -34,8 +34,11 @@ Read read_of(const Program& program, NodeId value, Locality locality);
 inline bool needs_pack(const Matmul& matmul) {
   return matmul.form == MatmulForm::blocked && !matmul.prepacked;
 }
-/// Whether a reduction runs along the lanes. If not, it is a loop inside each vector of results.
+// A reduction is a loop inside each vector of its results, unless one of these holds.
+/// It runs along the lanes.
 bool folds_lanes(const Graph& graph, const Node& node);
+/// It takes in each row as its band passes, which reads long rows in the order that they lie.
+bool folds_rows(const Graph& graph, const Node& node);
 /// The elements that a sink's sweep visits.
 const Dims& domain_of(const Graph& graph, NodeId sink);
 /// Roughly the vector instructions that one node takes.

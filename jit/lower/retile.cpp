@@ -23,6 +23,9 @@ constexpr std::int64_t wide_block = 128;
 constexpr std::int64_t most_rows = 2052;
 /// Growing a tile stops here, so that a kernel's scratch stays small whatever else it holds.
 constexpr std::int64_t most_elements = std::int64_t{1} << 23;
+/// The elements that a streamed tile, and a row of one, are grown to.
+constexpr std::int64_t least_tile = 16384;
+constexpr std::int64_t least_row = 4096;
 /// Tasks for each worker, so that a slow one can be helped.
 constexpr std::int64_t tasks_per_worker = 4;
 
@@ -49,7 +52,7 @@ class Retiler {
     for (const NodeId id : nodes_in(graph_)) {
       if (graph_.nodes[id].op == Op::matmul) tile_matmul(id);
     }
-    if (program_.options.threads > 1) share_out(0);
+    tile_grids(0);
   }
 
  private:
@@ -135,9 +138,11 @@ class Retiler {
     // Rows stay as written unless B is one block, or else each row would drag its partial results
     // through the caches for nothing.
     if (m != none && !streams && (n != none || k != none)) {
-      const bool few_tasks =
-          rows == unknown && (n == none || trips_of(n) < program_.options.threads * 2);
-      set_size(m, even_piece(rows, few_tasks ? 16 * block_rows : most_rows, block_rows));
+      // Rows that come at run time cannot be shared out later, so they start in smaller tiles.
+      const bool has_tasks =
+          n != none && count_of(n) != unknown && trips_of(n) >= 2L * program_.options.threads;
+      set_size(m, even_piece(rows, rows == unknown && !has_tasks ? 16L * block_rows : most_rows,
+                             block_rows));
     }
   }
 
@@ -147,15 +152,16 @@ class Retiler {
     return std::max(size_of(type), 4);
   }
 
-  /// Shrinks tiles in grids that have too few points for the workers.
-  void share_out(BlockId block) {
+  void tile_grids(BlockId block) {
     for (const NodeId id : graph_.blocks[block].nodes) {
       const Node& node = graph_.nodes[id];
       if (node.body == none) continue;
       if (node.op == Op::loop && graph_.loops[node.bits].parallel) {
-        split(nest_from(static_cast<LoopId>(node.bits)));
+        const std::vector<LoopId> nest = nest_from(static_cast<LoopId>(node.bits));
+        grow(nest);
+        if (program_.options.threads > 1) split(nest);
       } else {
-        share_out(node.body);
+        tile_grids(node.body);
       }
     }
   }
@@ -189,6 +195,39 @@ class Retiler {
     return {std::ranges::any_of(nodes_in(graph_, body), is_inner) ? cache_line : 4, false};
   }
 
+  /// Whether rows pass through a block one at a time, along memory, so that a larger tile needs no
+  /// more of the caches.
+  [[nodiscard]] bool streams_rows(BlockId block) const {
+    return std::ranges::all_of(graph_.blocks[block].nodes, [&](NodeId id) {
+      const Node& node = graph_.nodes[id];
+      if (is_access(node))
+        return in_hbm(graph_, node) && fixed_step(graph_, node, inner_axis(node.dims)).has_value();
+      return node.op <= Op::view || (node.op == Op::reduce && node.axes != 1);
+    });
+  }
+
+  /// Long rows let the hardware fetch ahead, and large tiles repay their translation.
+  void grow(const std::vector<LoopId>& nest) {
+    const BlockId body = graph_.nodes[graph_.loops[nest.back()].node].body;
+    if (!streams_rows(body) || graph_.blocks[body].nodes.empty()) return;
+    const auto elements = [&](NodeId id) { return element_count(graph_.nodes[id].dims); };
+    const NodeId largest = std::ranges::max(graph_.blocks[body].nodes, {}, elements);
+    const Dims& dims = graph_.nodes[largest].dims;
+    for (auto axis = std::ssize(dims); axis-- > 0;) {
+      for (const LoopId loop : nest) {
+        if (slice_axis(graph_, loop, dims) != axis) continue;
+        const std::int64_t step = graph_.loops[loop].step;
+        const std::int64_t row = std::max<std::int64_t>(elements(largest) / dims[0].capacity, 1);
+        const std::int64_t factor = axis == 0 || dims[0].capacity == 1
+                                        ? least_tile / std::max<std::int64_t>(elements(largest), 1)
+                                        : least_row / row;
+        if (factor > 1 && trips_of(loop) > 1 && is_resizable(graph_, users_, loop))
+          set_size(loop, step * factor);
+      }
+    }
+  }
+
+  /// Shrinks tiles in a grid that has too few points for the workers.
   void split(std::vector<LoopId> nest) {
     const std::int64_t threads = program_.options.threads;
     std::ranges::stable_partition(nest, [&](LoopId loop) { return !grain_of(loop).second; });

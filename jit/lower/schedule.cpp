@@ -5,8 +5,10 @@
 
 #include "dsl/graph/query.hpp"
 #include "jit/lower/access.hpp"
+#include "jit/lower/blocking.hpp"
 #include "jit/lower/dependence.hpp"
 #include "jit/lower/edit.hpp"
+#include "jit/lower/origin.hpp"
 #include "jit/lower/passes.hpp"
 
 namespace tilewright::detail {
@@ -20,7 +22,7 @@ using Item = std::variant<Sweep, Matmul>;
 struct Context {
   Program& program;
   std::vector<std::vector<NodeId>> users;
-  /// For a matmul's sink, the sinks that only feed its B. They run as the body of its Pack.
+  /// For a matmul's operand, the sinks that only feed it. They run as the body of its Pack.
   std::map<NodeId, std::vector<NodeId>> producers;
   std::set<NodeId> deferred;
 };
@@ -73,16 +75,22 @@ class Scheduler {
   }
 
   void add_matmul(const Matmul& matmul) {
-    if (needs_pack(matmul)) {
-      Step step{Pack{matmul, {}, none, 1, 0}, {}, {}};
-      Effects effects{reads_of(program_, step), {}};
-      const std::vector<NodeId>& producers = context_.producers[matmul.sink];
-      for (const NodeId id : producers) effects.add({reads_of(program_, id), {}});
-      step.body = Scheduler(context_).run(producers, true);
-      add_step(std::move(step), effects);
-    }
+    if (needs_pack(matmul)) add_pack(matmul, false);
+    if (matmul.a != matmul.b && context_.producers.contains(matmul.a)) add_pack(matmul, true);
     add_item(matmul, graph_.nodes[matmul.node].dims[0],
              {reads_of(program_, matmul), {matmul.sink}});
+  }
+
+  void add_pack(const Matmul& matmul, bool is_a) {
+    const Pack pack{matmul, is_a, {}, none, 1, 0};
+    Step step{pack, {}, {}};
+    Effects effects{reads_of(program_, step), {}};
+    if (const auto found = context_.producers.find(pack.operand());
+        found != context_.producers.end()) {
+      for (const NodeId id : found->second) effects.add({reads_of(program_, id), {}});
+      step.body = Scheduler(context_).run(found->second, true);
+    }
+    add_step(std::move(step), effects);
   }
 
   /// A step goes before the open band if it can, so that the band can go on growing.
@@ -99,7 +107,7 @@ class Scheduler {
         return;
       }
       const bool mixes_rows = needs == Locality::anywhere;
-      if (mixes_rows && rows == band_.rows && rows.capacity > 1) {
+      if (mixes_rows && band_.rows.capacity > 1) {
         program_.notes.emplace(
             effects.sinks[0],
             "not fused with the statements before: it needs all of their rows first");
@@ -163,8 +171,8 @@ class Scheduler {
   std::vector<Effects> item_effects_;
 };
 
-/// Collects, inputs first, the sinks under `id` that nothing but one matmul's B depends on and
-/// that read nothing which changes. Shared values are left where they are.
+/// Collects, inputs first, the sinks under `id` that nothing but one matmul's operand depends on
+/// and that read nothing which changes. Shared values are left where they are.
 void find_producers(Context& context, const std::set<BufferId>& written, NodeId id, BlockId block,
                     std::vector<NodeId>& found, int depth) {
   const Program& program = context.program;
@@ -186,17 +194,34 @@ void find_producers(Context& context, const std::set<BufferId>& written, NodeId 
   if (program.is_sink[id]) found.push_back(id);
 }
 
+/// Whether a computed A will be wanted again by a later trip of a loop around it. If not, it is
+/// better made a few rows at a time, in the matmul's own band.
+bool is_worth_keeping(const Program& program, const std::set<BufferId>& written, NodeId a) {
+  const Graph& graph = program.graph;
+  const Node& node = graph.nodes[a];
+  if (!program.is_sink[a] || element_count(node.dims) > packing_budget / 2 / size_of(node.type))
+    return false;
+  const Origin origin = origin_of(graph, written, a);
+  const auto matters = [&](LoopId loop) { return origin.loops.contains(loop); };
+  return origin.is_pure && !std::ranges::all_of(loops_around(graph, node.block), matters);
+}
+
 }  // namespace
 
 void schedule(Program& program) {
   const Graph& graph = program.graph;
   Context context{program, users_of(graph), {}, {}};
   const std::set<BufferId> written = written_buffers(graph);
-  for (const auto& [sink, matmul] : program.matmuls) {
-    if (!needs_pack(matmul) || matmul.a == matmul.b) continue;
-    std::vector<NodeId>& producers = context.producers[sink];
-    find_producers(context, written, matmul.b, graph.nodes[sink].block, producers, 0);
+  const auto defer = [&](NodeId operand, NodeId sink) {
+    std::vector<NodeId> producers;
+    find_producers(context, written, operand, graph.nodes[sink].block, producers, 0);
     context.deferred.insert(producers.begin(), producers.end());
+    if (!producers.empty()) context.producers[operand] = producers;
+  };
+  for (const auto& [sink, matmul] : program.matmuls) {
+    if (matmul.a == matmul.b) continue;
+    if (needs_pack(matmul)) defer(matmul.b, sink);
+    if (is_worth_keeping(program, written, matmul.a)) defer(matmul.a, sink);
   }
   program.steps = Scheduler(context).run(graph.blocks[0].nodes, false);
 }

@@ -55,6 +55,10 @@ class SinkChooser {
           program_.is_sink[id] = true;
         }
         return;
+      case Op::view:
+        // A sweep's lanes are chosen for the axes that it sees.
+        if (turns_rows(node)) need_in_memory(node.operands[0]);
+        return;
       case Op::transpose: absorbed_[id] = goes_straight_to_hbm(id); [[fallthrough]];
       case Op::matmul:
       case Op::top_k:
@@ -72,6 +76,10 @@ class SinkChooser {
       default: return;
     }
     program_.is_sink[id] = true;
+  }
+
+  [[nodiscard]] bool turns_rows(const Node& view) const {
+    return is_leaf(graph_, graph_.accesses[view.access].indices[0], {AtomKind::axis, 1});
   }
 
   [[nodiscard]] bool goes_straight_to_hbm(NodeId id) const {

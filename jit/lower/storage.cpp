@@ -120,8 +120,9 @@ class Allocator {
       lifetime.maker = &step;
       lifetime.item = item;
       // A scan reads its own last result back.
-      lifetime.leaves_item = !in_sweep || node.op == Op::scan || folds_lanes(graph_, node);
-      lifetime.leaves_step = node.op == Op::scan && node.axes == 1;
+      lifetime.leaves_item =
+          !in_sweep || node.op == Op::scan || folds_lanes(graph_, node) || folds_rows(graph_, node);
+      lifetime.leaves_step = (node.op == Op::scan && node.axes == 1) || folds_rows(graph_, node);
     }
   }
 
@@ -131,7 +132,7 @@ class Allocator {
     } else {
       const std::vector<NodeId> sinks = sinks_of(step);
       record_uses(step, 0, reads_of(program_, step), sinks.empty() ? none : sinks[0], false);
-      if (auto* pack = std::get_if<Pack>(&step.what)) place_panels(*pack);
+      if (auto* pack = std::get_if<Pack>(&step.what)) place_pack(*pack);
     }
     std::int64_t used = 0;
     for (auto& [id, storage] : step.staging) {
@@ -166,8 +167,11 @@ class Allocator {
     }
   }
 
-  void place_panels(Pack& pack) {
-    Storage& storage = program_.panels[pack.matmul.node] = panel_layout(graph_, pack.matmul);
+  void place_pack(Pack& pack) {
+    if (pack.is_a && pack.slot == none) return;
+    Storage& storage =
+        pack.is_a ? program_.values[pack.matmul.a] : program_.panels[pack.matmul.node];
+    storage = pack_layout(graph_, pack);
     if (pack.slot == none) {
       panels_[pack.matmul.node] = starting_here(spans_.size() - 1);
       return;
@@ -177,7 +181,9 @@ class Allocator {
     footprint.packing_tags += round_up(pack.slots * 8 * (std::ssize(pack.key) + 1), cache_line);
     storage.arena = Arena::packing;
     storage.offset = footprint.packing;
+    storage.slot_bytes = storage.bytes;
     storage.bytes *= pack.slots;
+    kept_.push_back(&storage);
     footprint.packing += storage.bytes;
   }
 
@@ -195,7 +201,7 @@ class Allocator {
   }
 
   void place_value(NodeId id, const Lifetime& lifetime) {
-    if (!lifetime.leaves_item) return;
+    if (!lifetime.leaves_item || program_.values.contains(id)) return;
     const Node& node = graph_.nodes[id];
     const auto* band = std::get_if<Band>(&lifetime.maker->what);
     const bool banded = band != nullptr && !band->across && !lifetime.leaves_step;
@@ -267,9 +273,7 @@ class Allocator {
     const std::int64_t tiles = pack_arena(Arena::worker);
     for (Storage* storage : staged_) storage->offset += tiles;
     footprint.arena = tiles + staging_bytes_;
-    for (auto& [id, storage] : program_.panels) {
-      if (storage.arena == Arena::packing) storage.offset += footprint.packing_tags;
-    }
+    for (Storage* storage : kept_) storage->offset += footprint.packing_tags;
     footprint.packing += footprint.packing_tags;
   }
 
@@ -287,6 +291,7 @@ class Allocator {
   std::set<NodeId> grouped_;
   std::vector<std::pair<Lifetime, Storage*>> requests_;
   std::vector<Storage*> staged_;
+  std::vector<Storage*> kept_;
   std::int64_t staging_bytes_ = 0;
 };
 

@@ -21,10 +21,12 @@ class LeanPasses : public llvm::legacy::PassManager {
 
   void add(llvm::Pass* pass) override {
     // On x86 these take a third of the time and make the code no better. The schedulers put the
-    // emitter's interleaved chains back in series, hoisting a constant costs a register that a
-    // load would not, and the addressing modes leave no strength to reduce. Arm needs them all.
-    static constexpr std::array<llvm::StringLiteral, 5> declined = {
-        "machine-scheduler", "post-RA-sched", "early-machinelicm", "loop-reduce", "canon-freeze"};
+    // emitter's interleaved chains back in series, regrouping sums and hoisting constants cost
+    // registers that a
+    // matmul has none of, and the addressing modes leave no strength to reduce. Arm needs them all.
+    static constexpr std::array<llvm::StringLiteral, 6> declined = {
+        "machine-scheduler", "post-RA-sched", "machine-combiner",
+        "early-machinelicm", "loop-reduce",   "canon-freeze"};
     std::unique_ptr<llvm::Pass> owned(pass);
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
     if (x86_ && info != nullptr && std::ranges::count(declined, info->getPassArgument()) != 0)

@@ -10,6 +10,8 @@ namespace {
 constexpr std::array<llvm::Intrinsic::ID, 3> bit_orders = {
     llvm::Intrinsic::smax, llvm::Intrinsic::umax, llvm::Intrinsic::umin};
 
+}  // namespace
+
 Value* identity_of(llvm::LLVMContext& context, Fn fn, DType type) {
   llvm::Type* element = register_type(context, type);
   if (fn == Fn::add) return llvm::Constant::getNullValue(element);
@@ -23,8 +25,6 @@ Value* identity_of(llvm::LLVMContext& context, Fn fn, DType type) {
       is_signed_integer(type) ? llvm::APInt::getSignedMinValue(bits) : llvm::APInt::getZero(bits);
   return llvm::ConstantInt::get(element, fn == Fn::max ? least : ~least);
 }
-
-}  // namespace
 
 Accumulator::Accumulator(Frame& frame, const Node& node, int lanes)
     : frame_(frame),

@@ -5,6 +5,9 @@
 
 namespace tilewright::detail {
 
+/// The scalar that `fn` leaves any other unchanged with.
+Value* identity_of(llvm::LLVMContext& context, Fn fn, DType type);
+
 class Accumulator {
  public:
   /// Starts at the identity of the reduction `node`.

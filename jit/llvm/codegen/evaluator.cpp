@@ -58,9 +58,24 @@ Value* Evaluator::produce(NodeId id, const Coordinates& at, Lanes lanes) {
   return result;
 }
 
+void Evaluator::fold_row(NodeId id, const Coordinates& at, Lanes lanes) {
+  const Node& node = graph_.nodes[id];
+  Value* row = value(node.operands[0], at, lanes);
+  frame_.at(id);
+  const Place place = storage_place(frame_, id);
+  const Coordinates own = broadcast(id, at);
+  Value* identity =
+      frame_.splat(identity_of(frame_.b.getContext(), node.fn, node.type), lanes.count);
+  Value* so_far = frame_.b.CreateSelect(frame_.b.CreateIsNull(at[0].first), identity,
+                                        load(frame_, place, own, lanes));
+  store(frame_, place, own, lanes, apply(node.fn, node.type, node.type, {so_far, row}));
+}
+
 void Evaluator::hoist(NodeId id, const Coordinates& at, int axis) {
   const Node& node = graph_.nodes[id];
-  if (node.op == Op::view || (node.op == Op::reduce && !folds_lanes(graph_, node))) return;
+  if (node.op == Op::view ||
+      (node.op == Op::reduce && !folds_lanes(graph_, node) && !folds_rows(graph_, node)))
+    return;
   for (const NodeId input : inputs_of(node)) {
     if (graph_.nodes[input].dims[axis].capacity == 1) {
       value(input, at, {});

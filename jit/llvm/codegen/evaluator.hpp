@@ -16,6 +16,8 @@ class Evaluator {
   Value* index(NodeId id, const Coordinates& at, Lanes lanes);
   /// Computes a sink that is a value, for its storage and for later sinks of its sweep.
   Value* produce(NodeId id, const Coordinates& at, Lanes lanes);
+  /// Takes these lanes of a row into a reduction over the partitions.
+  void fold_row(NodeId id, const Coordinates& at, Lanes lanes);
   void execute_store(NodeId id, const Coordinates& at, Lanes lanes);
   /// Evaluates now the inputs of a sink that do not change along `axis`.
   void hoist(NodeId id, const Coordinates& at, int axis);

@@ -107,6 +107,7 @@ class Frame {
   llvm::IRBuilder<> b;
   std::map<Atom, Value*> leaves;        ///< The loop indices and `to_index` results in scope.
   std::map<NodeId, Resolved> resolved;  ///< The HBM accesses of the step at hand.
+  std::map<NodeId, Value*> slots;       ///< Where each value in the packing space is on this trip.
   Value* band_start = nullptr;
   bool streamed = false;  ///< Whether a streaming store needs a fence before returning.
 

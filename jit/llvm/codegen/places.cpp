@@ -316,8 +316,8 @@ void commit(Frame& frame, NodeId id, const Storage& staging) {
 
 Place storage_place(Frame& frame, NodeId id) {
   const Storage& storage = frame.program.values.at(id);
-  Place place{frame.address_of(storage), constants(frame, storage.steps),
-              frame.graph.nodes[id].type, true};
+  Value* base = storage.arena == Arena::packing ? frame.slots.at(id) : frame.address_of(storage);
+  Place place{base, constants(frame, storage.steps), frame.graph.nodes[id].type, true};
   if (storage.banded && frame.band_start == nullptr) {
     place.steps[0] = frame.i64(0);
   } else if (storage.banded) {

@@ -159,6 +159,8 @@ class SweepEmitter {
         Value* value = evaluator.value(node.operands[0], at, lanes);
         frame_.at(id);
         sum->second.add(value, lanes);
+      } else if (folds_rows(graph_, node)) {
+        evaluator.fold_row(id, at, lanes);
       } else {
         evaluator.produce(id, at, lanes);
       }

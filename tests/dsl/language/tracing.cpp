@@ -1,13 +1,11 @@
 // The tracer itself: its graphs, its limits, and the mistakes that only it can see.
-#include <cstdlib>
-#include <fstream>
-#include <sstream>
 #include <stdexcept>
 #include <thread>
 
 #include "dsl/graph/print.hpp"
 #include "dsl/trace/trace.hpp"
 #include "tests/dsl/language/common.hpp"
+#include "tests/support/golden.hpp"
 
 namespace {
 
@@ -20,17 +18,8 @@ detail::Graph traced(const Body& body) {
   return trace(detail::make_body(body), "test", {}, {facts, facts});
 }
 
-/// Compares with golden/<name>.txt, or rewrites it if TILEWRIGHT_UPDATE_GOLDEN is set.
-void check_golden(const std::string& name, const Body& body) {
-  std::istringstream lines(print(traced(body)));
-  std::string text;
-  for (std::string line; std::getline(lines, line);)
-    text += line.substr(0, line.find("  ; ")) + "\n";
-  const std::string path = std::string(GOLDEN_FOLDER) + "/" + name + ".txt";
-  if (std::getenv("TILEWRIGHT_UPDATE_GOLDEN") != nullptr) std::ofstream(path) << text;
-  std::ostringstream golden;
-  golden << std::ifstream(path).rdbuf();
-  CHECK(text == golden.str());
+void check_graph(const std::string& name, const Body& body) {
+  check_golden(name, without_positions(print(traced(body))));
 }
 
 int marked_line = 0;
@@ -56,14 +45,14 @@ tw::Expression<float> deep(const tw::Tile<float>& t, int depth) {
 }  // namespace
 
 TEST_CASE("Graphs match their golden files") {
-  check_golden("softmax", [](Input x, Output y) {
+  check_graph("softmax", [](Input x, Output y) {
     tw::parallel_for(tw::tiles(x.extent(0), 128), [&](tw::Slice rows) {
       const tw::Tile t = tw::load(x(rows, all)).named("t");
       const auto e = tw::exp(t - tw::max(t, 1));
       tw::store(y(rows, all), e / tw::sum(e, 1));
     });
   });
-  check_golden("carried", [](Input x, Output y) {
+  check_graph("carried", [](Input x, Output y) {
     tw::Tile gram = tw::zeros<float>({8, 8}, tw::psum).named("gram");
     tw::serial_for(tw::tiles(x.shape(0), 128), [&](tw::Slice k) {
       const tw::Tile part = tw::load(x(k, all));
@@ -71,7 +60,7 @@ TEST_CASE("Graphs match their golden files") {
     });
     tw::store(y(tw::slice(0, 8), all), gram);
   });
-  check_golden("indirect", [](Input x, Output y) {
+  check_graph("indirect", [](Input x, Output y) {
     const tw::Tile id = tw::iota<int>({4, 1}, 0);
     const tw::Tile rows = tw::load(x(id + 4, all).skip_out_of_range());
     tw::atomic_add(y(id, all), rows.masked(rows > 0));

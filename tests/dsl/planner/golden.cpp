@@ -1,9 +1,8 @@
 // The `graph` and `plan` dumps of a few kernels. TILEWRIGHT_UPDATE_GOLDEN=1 rewrites the files.
-#include <cstdlib>
-#include <fstream>
 #include <sstream>
 
 #include "tests/dsl/planner/kernels.hpp"
+#include "tests/support/golden.hpp"
 
 namespace tilewright::test {
 namespace {
@@ -24,14 +23,9 @@ std::string with_relative_lines(const std::string& dump) {
   return result;
 }
 
-void check_golden(const Compiled& compiled) {
-  const std::string path = GOLDEN_FOLDER "/" + compiled.name() + ".txt";
-  const std::string actual =
-      with_relative_lines(compiled.dump(Stage::graph) + '\n' + compiled.dump(Stage::plan));
-  if (std::getenv("TILEWRIGHT_UPDATE_GOLDEN") != nullptr) std::ofstream(path) << actual;
-  std::ostringstream expected;
-  expected << std::ifstream(path).rdbuf();
-  CHECK(actual == expected.str());
+void check_dumps(const Compiled& compiled) {
+  check_golden(compiled.name(), with_relative_lines(compiled.dump(Stage::graph) + '\n' +
+                                                    compiled.dump(Stage::plan)));
 }
 
 TEST_CASE("the dumps of a softmax") {
@@ -42,8 +36,8 @@ TEST_CASE("the dumps of a softmax") {
       store(y(rows, all), e / sum(e, 1));
     });
   });
-  check_golden(softmax.with_options(interpreted())
-                   .compile(Tensor::empty<float>({300, 77}), Tensor::empty<float>({300, 77})));
+  check_dumps(softmax.with_options(interpreted())
+                  .compile(Tensor::empty<float>({300, 77}), Tensor::empty<float>({300, 77})));
 }
 
 TEST_CASE("the dumps of a matmul") {
@@ -61,7 +55,7 @@ TEST_CASE("the dumps of a matmul") {
     });
   });
   const Tensor square = Tensor::empty<float>({600, 600});
-  check_golden(product.with_options(interpreted()).compile(square, square, square.clone()));
+  check_dumps(product.with_options(interpreted()).compile(square, square, square.clone()));
 }
 
 TEST_CASE("the dumps of each kind of pattern and storage") {
@@ -78,7 +72,7 @@ TEST_CASE("the dumps of each kind of pattern and storage") {
     });
   });
   const Tensor table = Tensor::empty<float>({10, 8});
-  check_golden(
+  check_dumps(
       mixed.with_options(interpreted()).compile(table, Tensor::zeros<int>({4}), table.clone()));
 }
 

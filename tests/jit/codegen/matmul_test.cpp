@@ -1,0 +1,113 @@
+// Every form of matmul against plain loops, on small whole numbers so that the answer is exact.
+#include <array>
+
+#include "tests/jit/codegen/samples.hpp"
+#include "tests/support/everywhere.hpp"
+
+namespace tilewright::test {
+namespace {
+
+using Sizes = std::array<std::int64_t, 3>;
+
+/// Edges of the register blocks, each form's threshold, and a K that takes several trips.
+const std::vector<Sizes> awkward = {{1, 128, 1},  {1, 301, 203},  {3, 77, 130},   {8, 5, 3},
+                                    {50, 131, 1}, {128, 64, 100}, {13, 4201, 70}, {7, 0, 9}};
+
+/// This CPU's instructions with another's registers. Dot instructions that it lacks are spelled
+/// out, so their layouts are tested everywhere.
+AnyKernel shaped_like_avx512(const AnyKernel& kernel, bool dots) {
+  detail::Machine machine = detail::machine_for(Isa::native);
+  if (!machine.x86) return kernel;
+  machine.vector_bytes = 64;
+  machine.vector_registers = 32;
+  machine.dot_int8 = machine.dot_bf16 = dots;
+  return detail::with_machine(kernel, machine);
+}
+
+void check_product(const AnyKernel& kernel, const Tensor& a, const Tensor& b, DType sum) {
+  INFO(a.shape(0) << " x " << a.shape(1) << " x " << b.shape(1));
+  const Tensor c = random_integers(sum, {a.shape(0), b.shape(1)}, 3);
+  kernel.call({a, b, c});
+  CHECK(difference(c, product_of(a, b)) == "");
+}
+
+template <class A, class B>
+void check_bytes() {
+  const auto whole_range = [](DType type, std::int64_t rows, std::int64_t columns) {
+    const int low = type == DType::i8 ? -128 : 0;
+    return random_integers(type, {rows, columns}, rows, low, low + 255);
+  };
+  const AnyKernel kernel = plain_matmul<A, B, std::int32_t>();
+  for (const auto& [m, k, n] : {Sizes{20, 135, 83}, Sizes{2, 33, 40}}) {
+    for (const AnyKernel& form :
+         {kernel, shaped_like_avx512(kernel, true), shaped_like_avx512(kernel, false)}) {
+      check_product(form, whole_range(dtype_of<A>, m, k), whole_range(dtype_of<B>, k, n),
+                    DType::i32);
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("Matmul is right in each form, with B plain, transposed or packed") {
+  std::vector<AnyKernel> kernels = {shaped_like_avx512(plain_matmul(), false)};
+  for (const Options& options : every_isa()) kernels.push_back(plain_matmul(options));
+  for (const auto& [m, k, n] : awkward) {
+    const Tensor a = random_integers(DType::f32, {m, k}, 1);
+    const Tensor b = random_integers(DType::f32, {k, n}, 2);
+    for (const AnyKernel& kernel : kernels) {
+      for (const Tensor& right : {b, b.permute({1, 0}).clone().permute({1, 0}), pack(b)})
+        check_product(kernel, a, right, DType::f32);
+    }
+  }
+}
+
+TEST_CASE("Matmul is right over scattered pages") {
+  const SmallPages pages;
+  for (const auto& [m, k, n] : {Sizes{2, 300, 90}, Sizes{70, 300, 90}}) {
+    const Tensor a = random_integers(DType::f32, {k, m}, 1).permute({1, 0});
+    const Tensor b = random_integers(DType::f32, {k, n}, 2);
+    for (const Tensor& right : {b, pack(b)}) check_product(plain_matmul(), a, right, DType::f32);
+  }
+}
+
+TEST_CASE("Bytes multiply exactly for each mix of signs and each instruction") {
+  check_bytes<std::int8_t, std::int8_t>();
+  check_bytes<std::int8_t, std::uint8_t>();
+  check_bytes<std::uint8_t, std::int8_t>();
+  check_bytes<std::uint8_t, std::uint8_t>();
+}
+
+TEST_CASE("bf16 pairs are right at an odd depth, whatever lies after A's rows") {
+  const Tensor wide =
+      tensor_of(DType::bf16, {20, 136}, std::vector<double>(20 * 136UL, std::nan("")));
+  const AnyKernel kernel = shaped_like_avx512(plain_matmul<bf16>(), true);
+  // This leaves NaN in the arena, where the next call's padding will be.
+  kernel.call({wide, random_integers(DType::bf16, {136, 83}, 2), Tensor::zeros<float>({20, 83})});
+  check_product(kernel, random_integers(DType::bf16, {20, 135}, 1),
+                random_integers(DType::bf16, {135, 83}, 2), DType::f32);
+}
+
+TEST_CASE("Packed operands are reused within a call, and never from one call to the next") {
+  // The position within a tile pins the tile size, so the grid has many points with the same B.
+  const auto pinned = kernel("pinned", [](In<float> a, In<float> b, Out<float> c) {
+    parallel_for(tiles(a.shape(0), 16), [&](Slice m) {
+      Tile acc = iota<float>({m, b.shape(1)}, 0) * 0;
+      serial_for(tiles(a.shape(1), 32), [&](Slice k) {
+        acc = acc * 1 + matmul(load(a(m, k)), load(b(k, all)) * 2) * 0.5;
+      });
+      store(c(m, all), acc);
+    });
+  });
+  const Tensor a = random_integers(DType::f32, {100, 90}, 1);
+  std::vector<float> b(90 * 40UL, 1);
+  const Tensor right = borrow(b.data(), {90, 40});
+  CHECK(pinned.compile(a, right, Tensor::zeros<float>({100, 40}))
+            .dump(Stage::loops)
+            .find("reused from 3 slot") != std::string::npos);
+  check_product(pinned, a, right, DType::f32);
+  b = random_integers(DType::f32, {90, 40}, 2).to_vector<float>();
+  check_product(pinned, a, borrow(b.data(), {90, 40}), DType::f32);
+}
+
+}  // namespace tilewright::test
