@@ -117,7 +117,9 @@ class StepEmitter {
         return;
       }
       Value* rows = frame_.index(band.rows.length);
-      if (band.rows.capacity <= band.height) {
+      if (band.joins_rows) {
+        emit_joined(step, std::get<Sweep>(band.items[0]), rows);
+      } else if (band.rows.capacity <= band.height) {
         frame_.when(frame_.has_elements({band.rows}),
                     [&] { emit_rows(step, band, frame_.i64(0), rows); });
       } else {
@@ -125,6 +127,20 @@ class StepEmitter {
                     [&](Value* first) { emit_rows(step, band, first, rows); });
       }
     });
+  }
+
+  void emit_joined(const Step& step, const Sweep& sweep, Value* rows) {
+    Value* length = frame_.index(sweep.dims[1].length);
+    Value* adjoin = b_.CreateICmpSGT(rows, frame_.i64(0));
+    for (const auto& [id, staging] : step.staging) {
+      if (element_count(graph_.nodes[id].dims) == 1) continue;
+      const Place place = access_place(frame_, id);
+      adjoin = frame_.both(
+          adjoin, b_.CreateICmpEQ(place.steps[0], frame_.mul(length, size_of(place.type))));
+    }
+    Value* joined = b_.CreateSelect(adjoin, frame_.mul(rows, length), length);
+    frame_.loop(b_.CreateSelect(adjoin, frame_.i64(1), rows),
+                [&](Value* row) { emit_sweep(frame_, step, sweep, row, joined); });
   }
 
   void emit_rows(const Step& step, const Band& band, Value* first, Value* rows) {

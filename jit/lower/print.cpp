@@ -113,9 +113,12 @@ class Printer {
 
   void print(const Band& band) {
     const NodeId first = sinks_of({band, {}, {}})[0];
-    heading(first, fmt::format("band of {} rows, {}", index(band.rows.length),
-                               band.across ? "lanes across them"
-                                           : fmt::format("{} at a time", band.height)));
+    heading(first, fmt::format(
+                       "band of {} rows, {}", index(band.rows.length),
+                       band.across
+                           ? "lanes across them"
+                           : fmt::format("{} at a time{}", band.height,
+                                         band.joins_rows ? ", or all as one if they adjoin" : "")));
     ++depth_;
     for (const auto& item : band.items) std::visit([&](const auto& what) { print(what); }, item);
     --depth_;

@@ -83,8 +83,9 @@ struct Matmul {
 
 struct Band {
   Dim rows;
-  int height = 1;       ///< Rows at a time.
-  bool across = false;  ///< Rows are single elements, so lanes run across them instead.
+  int height = 1;           ///< Rows at a time.
+  bool across = false;      ///< Rows are single elements, so lanes run across them instead.
+  bool joins_rows = false;  ///< Its one sweep takes the tile as a single row, if it has no gaps.
   std::vector<std::variant<Sweep, Matmul>> items;
 };
 

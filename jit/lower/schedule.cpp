@@ -102,8 +102,11 @@ class Scheduler {
   void add_item(const Item& item, Dim rows, const Effects& effects) {
     if (!band_.items.empty()) {
       const auto needs = dependence(graph_, band_effects_, effects);
-      if (!needs && rows.capacity == 1 && band_.rows.capacity > 1) {
-        steps_.push_back({Band{rows, 1, false, {item}}, {}, {}});
+      // A side calculation must not end a band whose values would then need whole tiles.
+      const bool is_aside =
+          rows.capacity == 1 || (band_.height > 1 && std::holds_alternative<Sweep>(item));
+      if (!needs && is_aside && rows != band_.rows && band_.rows.capacity > 1) {
+        steps_.push_back({Band{.rows = rows, .items = {item}}, {}, {}});
         return;
       }
       const bool mixes_rows = needs == Locality::anywhere;

@@ -188,7 +188,8 @@ class Allocator {
   }
 
   /// Matmuls write whole register blocks, so their results have room for the last one.
-  static Storage padded_layout(Dims dims, DType type, const std::vector<const Matmul*>& writers) {
+  static Storage padded_layout(Dims dims, DType type, const std::vector<const Matmul*>& writers,
+                               bool whole_lines = false) {
     const Dims live = dims;
     for (const Matmul* matmul : writers) {
       dims[0].capacity = std::max(dims[0].capacity, round_up(live[0].capacity, matmul->rows));
@@ -197,7 +198,7 @@ class Allocator {
           round_up(live[1].capacity,
                    std::int64_t{std::max(matmul->vectors, matmul->last_vectors)} * matmul->lanes));
     }
-    return tile_layout(dims, type, !writers.empty());
+    return tile_layout(dims, type, whole_lines || !writers.empty());
   }
 
   void place_value(NodeId id, const Lifetime& lifetime) {
@@ -208,7 +209,8 @@ class Allocator {
     Dims dims = node.dims;
     if (banded) dims[0].capacity = band->height;
     if (grouped_.contains(id)) dims[1].capacity = round_up(dims[1].capacity, 4);
-    Storage& storage = program_.values[id] = padded_layout(dims, node.type, value_blocks_[id]);
+    Storage& storage = program_.values[id] =
+        padded_layout(dims, node.type, value_blocks_[id], banded && inner_axis(dims) > 0);
     storage.banded = banded;
     requests_.emplace_back(lifetime, &storage);
   }

@@ -9,6 +9,9 @@
 namespace tilewright::detail {
 namespace {
 
+/// In a row of no more elements than this, starting and finishing take much of the time.
+constexpr std::int64_t short_row = 128;
+
 /// Whether a node may differ from lane to lane. A view can renumber the free axes under it.
 bool fills_lanes(const Node& node, int axis) {
   return axis == 0 ? element_count(node.dims) > 1 : inner_axis(node.dims) > 0;
@@ -37,10 +40,13 @@ class Vectoriser {
       band->across = band->rows.capacity > 1 && std::ranges::all_of(band->items, [&](auto& item) {
                        return is_column(std::get_if<Sweep>(&item));
                      });
+      band->joins_rows = can_join_rows(*band);
       for (auto& item : band->items) {
-        if (auto* sweep = std::get_if<Sweep>(&item)) shape_loop(*sweep, band->across);
+        if (auto* sweep = std::get_if<Sweep>(&item)) shape_loop(*sweep, *band);
       }
-      if (!band->across && band->height == 1) place_prefetches(*band, step);
+      if (band->across || band->height > 1) continue;
+      band->height = height_of(*band);
+      if (band->height == 1) place_prefetches(*band, step);
     }
   }
 
@@ -106,10 +112,48 @@ class Vectoriser {
     return {};
   }
 
-  void shape_loop(Sweep& sweep, bool across) {
+  /// Whether the band is one sweep over short rows that treats every element alike.
+  [[nodiscard]] bool can_join_rows(const Band& band) const {
+    const auto* sweep = std::get_if<Sweep>(&band.items[0]);
+    if (band.items.size() != 1 || sweep == nullptr || band.across || band.rows.capacity == 1 ||
+        sweep->dims.size() != 2 || sweep->dims[1].capacity > short_row ||
+        sweep->sinks.size() != 1 || graph_.nodes[sweep->sinks[0]].op != Op::store)
+      return false;
+    const auto is_alike = [&](NodeId id) {
+      const Node& node = graph_.nodes[id];
+      if (is_access(node) && element_count(node.dims) > 1) {
+        return in_hbm(graph_, node) && reach_of(graph_, node) == Reach::tile &&
+               node.dims == sweep->dims && fixed_step(graph_, node, 1) == 1;
+      }
+      return node.op == Op::map || node.op == Op::literal ||
+             (element_count(node.dims) == 1 && node.op != Op::view);
+    };
+    const NodeId store = sweep->sinks[0];
+    return is_alike(store) && std::ranges::all_of(inlined_in(program_, store), is_alike) &&
+           std::ranges::all_of(reads_of(program_, store), [&](const Read& read) {
+             return read.from_buffer || element_count(graph_.nodes[read.source].dims) == 1;
+           });
+  }
+
+  /// A sweep that needs a reduction has to wait for it. Short rows therefore go through each sweep
+  /// a few at a time, and the next ones fill the wait.
+  [[nodiscard]] static int height_of(const Band& band) {
+    const auto is_short = [&](const auto& item) {
+      const auto* sweep = std::get_if<Sweep>(&item);
+      return sweep != nullptr && element_count(sweep->dims) <= short_row * band.rows.capacity;
+    };
+    const auto reduces = [](const auto& item) { return std::get<Sweep>(item).reduced != 0; };
+    const bool waits = std::ranges::all_of(band.items, is_short) &&
+                       std::any_of(band.items.begin(), band.items.end() - 1, reduces);
+    return waits ? static_cast<int>(std::min<std::int64_t>(band.rows.capacity, 8)) : 1;
+  }
+
+  void shape_loop(Sweep& sweep, const Band& band) {
+    const bool across = band.across;
     sweep.axis = inner_axis(sweep.dims);
     sweep.why_scalar = why_scalar(sweep, across);
-    const std::int64_t capacity = sweep.dims[sweep.axis].capacity;
+    const std::int64_t capacity =
+        band.joins_rows ? element_count(sweep.dims) : sweep.dims[sweep.axis].capacity;
     if (!sweep.why_scalar.empty() || capacity == 1 || (sweep.axis == 0 && !across)) return;
 
     const Demands demands = demands_of(sweep);

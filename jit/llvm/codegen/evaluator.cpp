@@ -53,8 +53,13 @@ Value* Evaluator::index(NodeId id, const Coordinates& at, Lanes lanes) {
 Value* Evaluator::produce(NodeId id, const Coordinates& at, Lanes lanes) {
   const Coordinates own = broadcast(id, at);
   Value* result = known_[{id, own}] = compute(id, own, lanes);
-  if (frame_.program.values.contains(id))
-    store(frame_, storage_place(frame_, id), own, lanes, result);
+  const auto found = frame_.program.values.find(id);
+  if (found == frame_.program.values.end()) return result;
+  // A load cannot be served from a masked store that is still on its way, so rows that end on a
+  // cache line take whole vectors.
+  if (own.size() == 2 && own[1].step == 1 && found->second.steps[0] % cache_line == 0)
+    lanes.mask = nullptr;
+  store(frame_, storage_place(frame_, id), own, lanes, result);
   return result;
 }
 

@@ -109,7 +109,8 @@ Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes
   const int size = size_of(place.type);
   const std::optional<std::int64_t> bytes = constant_of(stride);
   if (bytes == 0) return load_adjacent(frame, pointer, place.type, {});
-  if (bytes == size) return load_adjacent(frame, pointer, place.type, lanes);
+  if (bytes == size)
+    return load_adjacent(frame, pointer, place.type, place.in_arena ? Lanes{lanes.count} : lanes);
   if (bytes > 0 && *bytes <= std::int64_t{size} * std::min(most_shuffled_step, lanes.count) &&
       *bytes % size == 0 && (lanes.mask == nullptr || has_masked_moves(frame.machine, size))) {
     return load_every(frame, place, pointer, lanes, static_cast<int>(*bytes / size));

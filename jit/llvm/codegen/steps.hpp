@@ -6,8 +6,10 @@
 
 namespace tilewright::detail {
 
-/// One row of a sweep, or all of them if `row` is null.
-void emit_sweep(Frame& frame, const Step& step, const Sweep& sweep, Value* row);
+/// One row of a sweep, or all of them if `row` is null. A row may be given a `length` that runs on
+/// into those after it.
+void emit_sweep(Frame& frame, const Step& step, const Sweep& sweep, Value* row,
+                Value* length = nullptr);
 
 /// The rows of a matmul from `first_row`, as many as its band takes at a time.
 void emit_matmul(Frame& frame, const Matmul& matmul, Value* first_row);

@@ -11,12 +11,13 @@ namespace {
 
 class SweepEmitter {
  public:
-  SweepEmitter(Frame& frame, const Step& step, const Sweep& sweep, Value* row)
+  SweepEmitter(Frame& frame, const Step& step, const Sweep& sweep, Value* row, Value* length)
       : frame_(frame),
         graph_(frame.graph),
         step_(step),
         sweep_(sweep),
         row_(row),
+        length_(length),
         at_(sweep.dims.size(), {frame.i64(0), 0}) {
     if (row != nullptr && sweep.dims[0].capacity > 1) at_[0].first = row;
   }
@@ -105,6 +106,7 @@ class SweepEmitter {
       Evaluator invariants(frame_);
       for (const NodeId id : sweep_.sinks) invariants.hoist(id, at_, sweep_.axis);
       frame_.at(sweep_.sinks[0]);
+      if (length_ != nullptr) return run_lanes(invariants, length_, element_count(sweep_.dims));
       run_lanes(invariants, frame_.index(dim.length), dim.capacity);
     });
   }
@@ -172,14 +174,15 @@ class SweepEmitter {
   const Step& step_;
   const Sweep& sweep_;
   Value* row_;
+  Value* length_;
   Coordinates at_;
   std::map<NodeId, Accumulator> sums_;
 };
 
 }  // namespace
 
-void emit_sweep(Frame& frame, const Step& step, const Sweep& sweep, Value* row) {
-  SweepEmitter(frame, step, sweep, row).run();
+void emit_sweep(Frame& frame, const Step& step, const Sweep& sweep, Value* row, Value* length) {
+  SweepEmitter(frame, step, sweep, row, length).run();
 }
 
 }  // namespace tilewright::detail
