@@ -10,3 +10,7 @@ set_target_properties(tilewright_gpt2 PROPERTIES POSITION_INDEPENDENT_CODE ON)
 add_executable(bench_probe ours/probe.cpp)
 tilewright_own_target(bench_probe)
 target_link_libraries(bench_probe PRIVATE tilewright::kernels)
+
+add_executable(bench_planning planning.cpp)
+tilewright_own_target(bench_planning)
+target_link_libraries(bench_planning PRIVATE tilewright_jit)

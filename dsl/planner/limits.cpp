@@ -14,9 +14,9 @@ namespace {
 /// On any target. It keeps every sum of sizes far inside 64 bits.
 constexpr std::int64_t largest_tile_bytes = std::int64_t{1} << 40;
 
-class Checker {
+class LimitChecker {
  public:
-  Checker(const Graph& graph, const Target& target, const Node& node)
+  LimitChecker(const Graph& graph, const Target& target, const Node& node)
       : graph_(graph),
         target_(target),
         node_(node),
@@ -155,7 +155,7 @@ std::string describe(const Graph& graph, const Node& node) {
 }
 
 void check_limits(const Graph& graph, const Target& target) {
-  for (const Node& node : graph.nodes) Checker(graph, target, node).run();
+  for (const Node& node : graph.nodes) LimitChecker(graph, target, node).run();
 }
 
 void check_indirect(const Graph& graph, const Target& target) {

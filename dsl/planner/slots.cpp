@@ -1,5 +1,6 @@
 // Rehearses the loops around each multi-buffered tensor, tracking which block holds each slot.
-// A run-time value is tried at a few sizes. Block numbers from data are left to the interpreter.
+// A run-time value is tried at a few sizes. Block numbers and conditions from data are left to the
+// interpreter.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -65,6 +66,8 @@ class Rehearsal {
         repeat(static_cast<LoopId>(node.bits), node.body);
       } else if (node.op != Op::when) {
         visit(node);
+      } else if (graph_.indices.mentions(node.index, AtomKind::from_tile)) {
+        holders_.clear();
       } else if (value(node.index) != 0) {
         run(node.body);
       }

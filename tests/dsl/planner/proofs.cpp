@@ -339,6 +339,16 @@ TEST_CASE("stale-block") {
   check_throws([&] { two_passes(2); }, "stale-block", line, {"block 0"});
 }
 
+TEST_CASE("a slot that data may refill is left to the interpreter") {
+  CHECK_NOTHROW(planned({2, 8}, [](X x, Y y) {
+    const auto held = allocate<float>({2, par_dim(1), 8}, sbuf, {.multi_buffer = 1});
+    held[0] = 1;
+    held[1] = 2;
+    when(load(x(0, 0)) > 0, [&] { held[0] = 3; });
+    store(y(0, all), held[0]);
+  }));
+}
+
 TEST_CASE("output-not-written") {
   const Tensor x = Tensor::zeros<float>({4});
   const auto run = [&](const Body& body, int& line) {
