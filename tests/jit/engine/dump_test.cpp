@@ -163,10 +163,10 @@ TEST_CASE("perf shows a kernel by name and by source line") {
 }
 
 TEST_CASE("the library exports nothing of LLVM's") {
-  const std::string symbols = shell::output_of("nm -D --defined-only '" JIT_LIBRARY "'");
-  CHECK(contains(symbols, "_ZN10tilewright"));
-  CHECK_FALSE(contains(symbols, "4llvm"));
-  CHECK_FALSE(contains(symbols, "LLVM"));
+  const std::string others = shell::output_of(
+      "nm -D --defined-only --without-symbol-versions '" JIT_LIBRARY
+      "' | awk '$2 != \"A\" && $3 !~ /^_Z[A-Z]+10tilewright/ { print $3 }'");
+  CHECK(others == "__jit_debug_descriptor\n__jit_debug_register_code\n");
 }
 
 TEST_CASE("another LLVM in the process does no harm") {
