@@ -40,15 +40,25 @@ struct Memory {
   long mapped;
 };
 
-Memory memory_after_kernels(int first, int count) {
+/// Compiles, runs and drops kernels that all differ. Returns how many gave the right answer.
+int churn(int first, int count) {
   const tw::Tensor y = floats(1, 1);
+  int right = 0;
   for (int i = first; i < first + count; ++i) {
     const auto fill = [i](tw::Out<float> out) {
       tw::store(out(tw::all), tw::full<float>({1, 1}, i));
     };
     tw::kernel("fill" + std::to_string(i), fill, {.engine = tw::Engine::jit})(y);
-    if (!all_are(y, static_cast<float>(i))) FAIL("kernel " << i);
+    right += all_are(y, static_cast<float>(i)) ? 1 : 0;
   }
+  return right;
+}
+
+Memory memory_after_kernels(int first, int count) {
+  // malloc counts the blocks that a thread has freed and cached as in use, until the thread ends.
+  int right = 0;
+  std::thread([&] { right = churn(first, count); }).join();
+  CHECK(right == count);
   long executable = 0;
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
@@ -62,10 +72,10 @@ Memory memory_after_kernels(int first, int count) {
 }
 
 void check_memory_stays_level(int count) {
-  const Memory before = memory_after_kernels(0, 128);
-  const Memory after = memory_after_kernels(128, count);
+  const Memory before = memory_after_kernels(0, 64);
+  const Memory after = memory_after_kernels(64, count);
   CHECK(after.mapped == before.mapped);
-  CHECK(after.heap - before.heap < 32 * 1024);
+  CHECK(after.heap - before.heap < 8 * 1024);
 }
 
 }  // namespace
@@ -167,7 +177,7 @@ TEST_CASE("a fault in one worker leaves the library usable", "[threads]") {
   }
 }
 
-TEST_CASE("kernels that are dropped give their memory back") { check_memory_stays_level(512); }
+TEST_CASE("kernels that are dropped give their memory back") { check_memory_stays_level(256); }
 
 TEST_CASE("10,000 kernels leave memory level", "[.soak]") { check_memory_stays_level(10'000); }
 
