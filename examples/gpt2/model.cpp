@@ -48,9 +48,9 @@ struct Activations {
             rows_of(config.width), rows_of(config.hidden)};
   }
 
-  [[nodiscard]] Activations first(std::int64_t count) const {
-    return {residual.slice(0, 0, count), normed.slice(0, 0, count), queries.slice(0, 0, count),
-            attended.slice(0, 0, count), hidden.slice(0, 0, count)};
+  [[nodiscard]] Activations rows(std::int64_t first, std::int64_t count) const {
+    const auto cut = [&](const Tensor& whole) { return whole.slice(0, first, count); };
+    return {cut(residual), cut(normed), cut(queries), cut(attended), cut(hidden)};
   }
 };
 
@@ -69,16 +69,21 @@ struct Model::State {
     for (const Layer& layer : weights.layers) blocks.emplace_back(layer, config.width);
   }
 
-  void run_block(const Kernels& run, Block& block, const Activations& a) const {
+  // The first part of a block: adds the tokens' keys and values to its cache.
+  void remember(const Kernels& run, Block& block, const Activations& a) const {
     const std::int64_t count = a.residual.shape(0);
-    const std::int64_t total = length + count;
-    const std::int64_t size = config.width / config.heads;
-    if (block.cache.shape(0) < total) block.cache.grow_to(total);
-
+    if (block.cache.shape(0) < length + count) block.cache.grow_to(length + count);
     run.norm(a.residual, block.attention_norm.weight, block.attention_norm.bias, a.normed);
-    run.linear(a.normed, block.query.weight, block.query.bias, a.queries);
     run.linear(a.normed, block.key_value.weight, block.key_value.bias,
                block.cache.slice(0, length, count));
+  }
+
+  // The rest of it, for the last tokens of `total`: updates their residual stream.
+  void update(const Kernels& run, const Block& block, const Activations& a,
+              std::int64_t total) const {
+    const std::int64_t count = a.residual.shape(0);
+    const std::int64_t size = config.width / config.heads;
+    run.linear(a.normed, block.query.weight, block.query.bias, a.queries);
     run.attention(a.queries.reshape({count, config.heads, size}),
                   block.cache.slice(0, 0, total).reshape({total, 2, config.heads, size}),
                   a.attended.reshape({count, config.heads, size}));
@@ -93,13 +98,18 @@ struct Model::State {
   // The tokens go at position `length`, which this leaves as it is.
   Token forward(const Kernels& run, std::span<const Token> tokens) {
     const std::int64_t count = std::ssize(tokens);
-    const Activations a = activations.first(count);
-    run.embed(tw::borrow(tokens), table, positions.slice(0, length, count), a.residual);
-    for (Block& block : blocks) run_block(run, block, a);
+    const Activations all = activations.rows(0, count);
+    const Activations last = activations.rows(count - 1, 1);
+    run.embed(tw::borrow(tokens), table, positions.slice(0, length, count), all.residual);
+    for (Block& block : blocks) {
+      remember(run, block, all);
+      // Only the last token's logits are wanted, so nothing reads the others after the last block.
+      const bool is_last = &block == &blocks.back();
+      update(is_last ? for_one : run, block, is_last ? last : all, length + count);
+    }
 
-    const Tensor last = a.normed.slice(0, 0, 1);
-    for_one.norm(a.residual.slice(0, count - 1, 1), final_norm.weight, final_norm.bias, last);
-    for_one.linear(last, unembed.weight, unembed.bias, logits);
+    for_one.norm(last.residual, final_norm.weight, final_norm.bias, last.normed);
+    for_one.linear(last.normed, unembed.weight, unembed.bias, logits);
     pick(logits, best_logit, best_token);
     return static_cast<Token>(best_token.to_vector<std::int64_t>()[0]);
   }
