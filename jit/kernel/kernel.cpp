@@ -32,8 +32,8 @@ Compiled AnyKernel::compile_for(const std::vector<Argument>& arguments, Location
       state_->variant_for(Binding(state_->definition(), arguments, where)));
 }
 
-WindowStatistics AnyKernel::count_windows(const std::vector<Argument>& arguments,
-                                          Location where) const {
+WindowCounts AnyKernel::count_windows(const std::vector<Argument>& arguments,
+                                      Location where) const {
   return state_->run(Binding(state_->definition(), arguments, where), true);
 }
 

@@ -57,7 +57,7 @@ const std::shared_ptr<const Variant>& KernelState::variant_for(const Binding& bi
   return added;
 }
 
-WindowStatistics KernelState::run(const Binding& binding, bool count_windows) {
+WindowCounts KernelState::run(const Binding& binding, bool count_windows) {
   const Options& options = definition_.options;
   const Variant& variant = *variant_for(binding, count_windows);
   if (variant.source == CodeSource::none) {
@@ -76,7 +76,7 @@ WindowStatistics KernelState::run(const Binding& binding, bool count_windows) {
                                        binding.slots().data(), options.threads, binding.call());
   if (fault.kind != FaultKind::none)
     throw fault_error(fault, site_of(variant.plan.graph, fault.node, fault.bound));
-  return {windows.hits, windows.misses};
+  return windows;
 }
 
 }  // namespace detail

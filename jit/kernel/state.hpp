@@ -24,7 +24,7 @@ class KernelState {
   /// Compiles if need be.
   const std::shared_ptr<const Variant>& variant_for(const Binding& binding,
                                                     bool count_windows = false);
-  WindowStatistics run(const Binding& binding, bool count_windows = false);
+  WindowCounts run(const Binding& binding, bool count_windows = false);
 
  private:
   void check_may_compile(const Variants& variants, Location call) const;

@@ -55,8 +55,8 @@ std::string_view FileBytes::header(std::size_t offset, std::uint64_t size) const
 
 std::uint64_t FileBytes::tensor_bytes(std::string_view name, DType type,
                                       const IntList& shape) const {
-  if (shape.given() > IntList::capacity) {
-    reject(fmt::format("{} has {} dimensions, over the limit of {}", name, shape.given(),
+  if (entries_given(shape) > IntList::capacity) {
+    reject(fmt::format("{} has {} dimensions, over the limit of {}", name, entries_given(shape),
                        IntList::capacity));
   }
   const auto size = dense_bytes(type, shape);

@@ -118,7 +118,7 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   void add_entry() {
-    if (!entry_.type || !entry_.shape || !entry_.offsets || entry_.offsets->given() != 2) {
+    if (!entry_.type || !entry_.shape || !entry_.offsets || entries_given(*entry_.offsets) != 2) {
       file_.reject(fmt::format("{} needs a dtype, a shape and two data_offsets", subject()));
     }
     const DType type = *entry_.type;

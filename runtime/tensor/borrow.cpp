@@ -51,10 +51,10 @@ IntList tamed(IntList strides) {
 Tensor borrow_memory(HostMemory memory, const IntList& shape, const IntList* strides,
                      Location where) {
   const bool empty = checked_bytes(memory.type, shape, where) == 0;
-  if (strides != nullptr && strides->given() != shape.size()) {
+  if (strides != nullptr && entries_given(*strides) != shape.size()) {
     throw Error("rank-mismatch",
                 fmt::format("shape {} needs {} strides, not {}", to_string(shape), shape.size(),
-                            strides->given()),
+                            entries_given(*strides)),
                 where);
   }
   if (memory.data == nullptr && !empty) {

@@ -31,10 +31,10 @@ std::optional<std::uint64_t> dense_bytes(DType type, const IntList& shape) noexc
 }
 
 void check_rank(const IntList& shape, Location where) {
-  if (shape.given() <= IntList::capacity) return;
+  if (entries_given(shape) <= IntList::capacity) return;
   throw Error("limit-exceeded",
               fmt::format("a tensor has at most {} dimensions, not {}; merge some of them",
-                          IntList::capacity, shape.given()),
+                          IntList::capacity, entries_given(shape)),
               where);
 }
 

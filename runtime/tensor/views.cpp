@@ -80,8 +80,8 @@ Tensor Tensor::permute(const IntList& order, Caller where) const {
     shape.push_back(shape_[dim]);
     strides.push_back(strides_[dim]);
   }
-  if (order.given() != shape_.size() || seen != (1U << shape_.size()) - 1) {
-    throw Error(order.given() != shape_.size() ? "rank-mismatch" : "bad-argument",
+  if (detail::entries_given(order) != shape_.size() || seen != (1U << shape_.size()) - 1) {
+    throw Error(detail::entries_given(order) != shape_.size() ? "rank-mismatch" : "bad-argument",
                 fmt::format("{} is not an order of {} dimensions; name each one once",
                             to_string(order), rank()),
                 where);

@@ -72,7 +72,7 @@ TEST_CASE_METHOD(Operands, "API: calling and compiling") {
   any.call(arguments);
   CHECK((any.compilations() == 1 && tw::total_compilations() == before + 1));
   axpy.with_options({.engine = tw::Engine::interpreter})(100, x, y);
-  const tw::WindowStatistics windows = any.count_windows({1000, x, y});
+  const tw::WindowCounts windows = any.count_windows({1000, x, y});
   CHECK(windows.hits + windows.misses > 0);
   CHECK(y.to_vector<float>() == Floats{1111, 2222});
   CHECK((arguments[0].tensor() == nullptr && arguments[1].tensor()->size() == 2));

@@ -59,6 +59,7 @@ TEST_CASE("API: elementwise functions") {
   Expect::in_kernel([](Expect& expect, tw::In<float> x) {
     const tw::Tile<float> t = tw::load(x()) / 4;  // Its last element is 1.5.
     const tw::Expression<float> negative = -t;
+    STATIC_REQUIRE(std::is_same_v<tw::In<float>::element_type, tw::Tile<float>::element_type>);
     expect(tw::abs(negative) + tw::sign(negative) - (tw::relu(negative) * t), 0.5);
     expect(tw::floor(t) + tw::ceil(t) + tw::trunc(negative) + tw::round(t), 4);
     expect(tw::maximum(t, 2) + tw::minimum(t, 1) + tw::pow(t, 2), 5.25);

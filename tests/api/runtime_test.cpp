@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <tilewright/export.h>
 #include <tilewright/dlpack.hpp>
 #include <tilewright/eigen.hpp>
 #include <tilewright/runtime.hpp>
@@ -167,4 +168,32 @@ TEST_CASE("API: accessors and the SPMD launcher") {
   bulk.tensor_to_tcm(local.span(), 0);
   bulk.tcm_to_tensor(local.span(), 6);
   CHECK(x.to_vector<float>() == Floats{6, 6, 8, 10, 12, 14, 6, 6});
+}
+
+TEST_CASE("API: member types") {
+  STATIC_REQUIRE(std::is_same_v<tw::IntList::value_type, std::int64_t>);
+  STATIC_REQUIRE(std::is_same_v<tw::Q7Deleter::pointer, tw::Q7Ptr>);
+  STATIC_REQUIRE(std::is_same_v<tw::Q7Deleter::Function, void (*)(tw::Q7Ptr)>);
+  STATIC_REQUIRE(std::is_same_v<tw::ElementRef<const int>::Value, int>);
+  STATIC_REQUIRE(std::is_same_v<tw::TensorTcmAccessor<const int>::Value, int>);
+}
+
+TEST_CASE("API: the numbers and layout that exported kernels rely on") {
+  int number = 0;
+  for (const tw_dtype type : {TW_F32, TW_F64, TW_BF16, TW_F16, TW_F8E4M3, TW_F8E5M2, TW_I8, TW_I16,
+                              TW_I32, TW_I64, TW_U8, TW_U16, TW_U32, TW_U64, TW_BOOL}) {
+    CHECK(type == number++);
+  }
+  number = 0;
+  for (const tw_status status :
+       {TW_OK, TW_UNSUPPORTED_VERSION, TW_UNSUPPORTED_CPU, TW_BAD_ARGUMENT, TW_DTYPE_MISMATCH,
+        TW_SHAPE_MISMATCH, TW_BAD_DESTINATION, TW_ALIASED_ARGUMENTS, TW_OUT_OF_MEMORY,
+        TW_OUT_OF_BOUNDS, TW_INDEX_OUT_OF_RANGE, TW_UNMAPPED_ADDRESS, TW_INTERNAL_ERROR}) {
+    CHECK(status == number++);
+  }
+  const std::array<std::int64_t, 2> shape = {2, 3};
+  const tw_tensor tensor = tw_dense(&number, TW_I32, 2, shape.data());
+  CHECK((tensor.data == &number && tensor.dtype == TW_I32 && tensor.rank == 2));
+  CHECK((tensor.shape[1] == 3 && tensor.strides[0] == 3 && sizeof(tensor) == 144));
+  CHECK(std::string(tw_last_error()).empty());
 }

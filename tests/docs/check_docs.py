@@ -16,8 +16,8 @@ LINK = re.compile(r'\]\(([^)\s]+)[^)]*\)|(?:src|href)="([^"]+)"|^\[[^\]]+\]: (\S
 
 
 def unindented(text: str) -> str:
-    """Whole lines without their indentation, so that an excerpt cannot match part of one."""
-    return "\n" + "".join(line.strip() + "\n" for line in text.strip().splitlines())
+    """The text without the spaces at the ends of its lines."""
+    return "\n".join(line.strip() for line in text.strip().splitlines())
 
 
 def compiled_sources(root: Path, database: Path) -> list[str]:

@@ -35,7 +35,7 @@ MachineLimits machine_limits(const Options& options = {}, double working_set = 1
 struct BenchmarkOptions {
   double min_seconds = 0.1;    ///< Sample for at least this long.
   double max_seconds = 1;      ///< Stop after this long, whatever the spread.
-  double spread = 0.02;        ///< In between, stop once the spread is this small.
+  double spread = 0.05;        ///< In between, stop once the spread is this small.
   bool measure_limits = true;  ///< Fill in `limits` and `share_of_limit`.
   bool count_windows = true;   ///< Fill in `windows`, which takes a second compilation.
 };
@@ -60,7 +60,7 @@ struct BenchmarkResult {
   double gbytes_per_second = 0;               ///< Of `work.bytes`, at the median.
   std::optional<MachineLimits> limits;        ///< For a working set of `work.bytes`.
   double share_of_limit = 0;                  ///< Of the limit that it comes nearer to.
-  std::optional<WindowStatistics> windows;    ///< Of one call; none on the interpreter.
+  std::optional<WindowCounts> windows;        ///< Of one call; none on the interpreter.
 };
 
 /// Warms up, then times `call` until the spread is small. What the kernel writes is put back.

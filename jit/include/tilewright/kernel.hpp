@@ -15,6 +15,7 @@
 #include <tilewright/detail/body.hpp>
 #include <tilewright/error.hpp>
 #include <tilewright/options.hpp>
+#include <tilewright/translation.hpp>
 
 namespace tilewright {
 namespace detail {
@@ -25,12 +26,6 @@ template <class P>
 using PassedFor =
     std::conditional_t<P::parameter_type.kind == ParameterKind::scalar, Number, const Tensor&>;
 }  // namespace detail
-
-/// How often one call's translations found their page in a window, over all its threads.
-struct WindowStatistics {
-  std::uint64_t hits = 0;    ///< Translations that a window covered.
-  std::uint64_t misses = 0;  ///< Those that had to map a page.
-};
 
 /// A kernel whose parameters are known only at run time. Every `Kernel` is one. Copies share their
 /// compiled code, and any number of threads may use one at once.
@@ -50,7 +45,7 @@ class AnyKernel {
   Compiled compile_for(const std::vector<Argument>& arguments,  // NOLINT(*-nodiscard)
                        detail::Location where = std::source_location::current()) const;
   /// Runs the kernel once on the JIT, in a form that counts; other calls pay nothing for that.
-  [[nodiscard]] WindowStatistics count_windows(
+  [[nodiscard]] WindowCounts count_windows(
       const std::vector<Argument>& arguments,
       detail::Location where = std::source_location::current()) const;
 

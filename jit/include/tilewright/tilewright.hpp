@@ -7,6 +7,7 @@
 #include <tilewright/kernel.hpp>
 #include <tilewright/language.hpp>
 #include <tilewright/options.hpp>
+#include <tilewright/registry.hpp>
 #include <tilewright/report.hpp>
 #include <tilewright/runtime.hpp>
 #include <tilewright/space.hpp>

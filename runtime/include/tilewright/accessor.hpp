@@ -33,7 +33,7 @@ Tensor accessed(Tensor tensor, DType type, bool writes, int rank, Location where
 template <Element T>
 class ElementRef {
  public:
-  using Value = std::remove_const_t<T>;
+  using Value = std::remove_const_t<T>;  ///< What a read gives.
 
   /// The element at `pointer`.
   explicit ElementRef(Q7Ptr pointer) : pointer_(pointer) {}

@@ -25,6 +25,7 @@ struct Location {
 /// A mistake in a kernel or a call. `what()` reads "file:line: code: message".
 class Error : public std::runtime_error {
  public:
+  /// Blames the caller's line, unless given another.
   Error(std::string_view code, std::string_view message,
         detail::Location where = std::source_location::current());
 

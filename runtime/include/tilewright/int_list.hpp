@@ -10,10 +10,17 @@
 
 namespace tilewright {
 
+class IntList;
+
+namespace detail {
+/// How many entries the list was given, including any past its capacity.
+constexpr std::size_t entries_given(const IntList& list);
+}  // namespace detail
+
 /// Up to eight integers, held inline. Write `{rows, 77}`, or pass any container of integers.
 class IntList {
  public:
-  using value_type = std::int64_t;
+  using value_type = std::int64_t;            ///< The type of an entry.
   static constexpr std::size_t capacity = 8;  ///< The highest rank of a tensor.
 
   constexpr IntList() = default;
@@ -35,8 +42,6 @@ class IntList {
     if (count_ < capacity) values_[count_] = value;
     ++count_;
   }
-  /// How many entries were given, including any past the capacity.
-  [[nodiscard]] constexpr std::size_t given() const { return count_; }
 
   /// The usual container interface.
   [[nodiscard]] constexpr std::size_t size() const { return count_ < capacity ? count_ : capacity; }
@@ -54,9 +59,13 @@ class IntList {
   operator std::vector<std::int64_t>() const { return {begin(), end()}; }
 
  private:
+  friend constexpr std::size_t detail::entries_given(const IntList& list);
+
   std::array<std::int64_t, capacity> values_{};
   std::size_t count_ = 0;
 };
+
+constexpr std::size_t detail::entries_given(const IntList& list) { return list.count_; }
 
 /// The list as messages spell it: "[300, 77]".
 std::string to_string(const IntList& list);

@@ -96,8 +96,8 @@ void delete_allocation(Q7Ptr pointer) noexcept;
 
 /// Makes `std::unique_ptr` hold a Q7Ptr.
 struct Q7Deleter {
-  using pointer = Q7Ptr;
-  using Function = void (*)(Q7Ptr);
+  using pointer = Q7Ptr;             ///< What `std::unique_ptr` holds.
+  using Function = void (*)(Q7Ptr);  ///< Such as `delete_nothing`.
 
   Function function = delete_nothing;  ///< What frees the pointer.
 

@@ -42,7 +42,7 @@ class TcmBuffer {
 template <Element T>
 class TensorTcmAccessor {
  public:
-  using Value = std::remove_const_t<T>;
+  using Value = std::remove_const_t<T>;  ///< The type of a local element.
 
   /// `tensor` must be dense and have type T.
   explicit TensorTcmAccessor(Tensor tensor, detail::Caller where = detail::Caller::current())

@@ -30,12 +30,14 @@ class Tensor {
 
   /// A dense tensor with undefined contents.
   static Tensor empty(DType type, const IntList& shape, Caller where = Caller::current());
+  /// The same, with elements of type T.
   template <Element T>
   static Tensor empty(const IntList& shape, Caller where = Caller::current()) {
     return empty(dtype_of<T>, shape, where);
   }
   /// A dense tensor of zeros.
   static Tensor zeros(DType type, const IntList& shape, Caller where = Caller::current());
+  /// The same, with elements of type T.
   template <Element T>
   static Tensor zeros(const IntList& shape, Caller where = Caller::current()) {
     return zeros(dtype_of<T>, shape, where);
@@ -53,6 +55,7 @@ class Tensor {
   }
   /// A dense tensor of zeros that `grow_to` can lengthen. `shape[0]` may be 0.
   static Tensor growing(DType type, const IntList& shape, Caller where = Caller::current());
+  /// The same, with elements of type T.
   template <Element T>
   static Tensor growing(const IntList& shape, Caller where = Caller::current()) {
     return growing(dtype_of<T>, shape, where);
@@ -64,9 +67,11 @@ class Tensor {
   [[nodiscard]] int rank() const noexcept { return static_cast<int>(shape_.size()); }
   /// The size of each dimension.
   [[nodiscard]] const IntList& shape() const noexcept { return shape_; }
+  /// The size of one dimension.
   [[nodiscard]] std::int64_t shape(int dim, Caller where = Caller::current()) const;
   /// The distance between neighbours along each dimension, in elements.
   [[nodiscard]] const IntList& strides() const noexcept { return strides_; }
+  /// The stride of one dimension.
   [[nodiscard]] std::int64_t stride(int dim, Caller where = Caller::current()) const;
   /// The distance from the start of the storage to the first element, in elements.
   [[nodiscard]] std::int64_t offset() const noexcept;
@@ -104,6 +109,7 @@ class Tensor {
   [[nodiscard]] Tensor clone(Caller where = Caller::current()) const;
   /// A dense, writable copy in another element type, converted as `cast` does in a kernel.
   [[nodiscard]] Tensor cast(DType type, Caller where = Caller::current()) const;
+  /// The same, to elements of type T.
   template <Element T>
   [[nodiscard]] Tensor cast(Caller where = Caller::current()) const {
     return cast(dtype_of<T>, where);

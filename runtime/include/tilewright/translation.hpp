@@ -60,8 +60,8 @@ struct TranslationContext {
 
 /// How many translations found their page in a window, and how many had to map it.
 struct WindowCounts {
-  std::uint64_t hits = 0;
-  std::uint64_t misses = 0;
+  std::uint64_t hits = 0;    ///< Translations that a window covered.
+  std::uint64_t misses = 0;  ///< Those that had to map a page.
 };
 
 static_assert(sizeof(TranslationRecord) == 32 && offsetof(TranslationRecord, tag) == 0 &&

@@ -222,7 +222,7 @@ TEST_CASE("window hits and misses are counted for a launch") {
   const tw::detail::ScopedDevice large_pages({});
   const auto offset = samples::offset(1, {.threads = 1});
   const tw::Tensor y = floats(1024, 64);
-  const tw::WindowStatistics large = offset.count_windows({floats(1024, 64), y});
+  const tw::WindowCounts large = offset.count_windows({floats(1024, 64), y});
   CHECK(all_are(y, 1));
   CHECK(large.misses <= 4);
   CHECK(large.hits > 0);

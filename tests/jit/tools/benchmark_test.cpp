@@ -63,13 +63,13 @@ TEST_CASE("a benchmark's figures agree with each other") {
   CHECK(result.p10_seconds <= result.median_seconds);
   CHECK(result.median_seconds <= result.p90_seconds);
   CHECK(result.p90_seconds <= result.p99_seconds);
-  CHECK(result.steady == (result.spread <= 0.02 && result.samples >= 10));
+  CHECK(result.steady == (result.spread <= 0.05 && result.samples >= 10));
   CHECK(result.compile_seconds == sines.compile(x, y).compile_seconds());
   CHECK(result.gflops == 2000 / result.median_seconds / 1e9);
   CHECK(result.gbytes_per_second == 16000 / result.median_seconds / 1e9);
   CHECK(result.limits.value_or(tw::MachineLimits{}).gflops == tw::machine_limits().gflops);
   CHECK(result.share_of_limit > 0);
-  CHECK(result.windows.value_or(tw::WindowStatistics{}).misses > 0);
+  CHECK(result.windows.value_or(tw::WindowCounts{}).misses > 0);
   CHECK(text.starts_with("sines: "));
   CHECK(text.find("2.00 kFLOP, 16.0 kB") != std::string::npos);
   CHECK(difference(y, std::vector<double>(2000)) == "");
