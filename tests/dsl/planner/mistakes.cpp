@@ -307,7 +307,7 @@ TEST_CASE("limit-exceeded, for an endless graph") {
     line = next_line();
     for (int count = 0; count < 1'000'000; ++count) store(first, 1);
   };
-  check_throws([&] { planned({1}, body); }, "limit-exceeded", line, {"100000 operations"});
+  check_throws([&] { planned({1}, body); }, "limit-exceeded", line, {"100001", "100000"});
 }
 
 }  // namespace
