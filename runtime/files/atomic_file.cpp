@@ -28,7 +28,7 @@ std::string follow_links(std::string path) {
     const ssize_t length = readlink(path.c_str(), buffer.data(), buffer.size());
     if (length <= 0) break;
     const std::string next(buffer.data(), static_cast<std::size_t>(length));
-    path = next.front() == '/' ? next : folder_of(path) + next;
+    path = next.front() == '/' ? next : folder_of(path).append(next);
   }
   return path;
 }

@@ -109,5 +109,13 @@ TEST_CASE("a DLPack import calls the deleter once, and never after an error") {
   CHECK(deleted == 1);
 }
 
+#ifdef DLPACK_MAJOR_VERSION
+TEST_CASE("versioned DLPack tensors carry bool and the read-only flag") {
+  const std::array<bool, 2> flags = {true, false};
+  const Tensor back = from_dlpack(to_dlpack_versioned(borrow(flags)));
+  CHECK((back.is_read_only() && host_data<const bool>(back) == flags.data()));
+}
+#endif
+
 }  // namespace
 }  // namespace tilewright::test

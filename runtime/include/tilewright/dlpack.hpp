@@ -98,6 +98,7 @@ Managed* export_dlpack(const Tensor& tensor, Location where) {
                 "this version of dlpack.h has no " + std::string(name_of(tensor.dtype())), where);
   }
   void* data = checked_host_data(tensor, tensor.dtype(), false, where);
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set below.
   auto* result = new Export{{}, tensor, tensor.shape(), tensor.strides()};
   DLTensor& out = result->managed.dl_tensor;
   out.data = data;
