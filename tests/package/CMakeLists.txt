@@ -21,3 +21,8 @@ add_test(NAME backward_use_is_refused
           ${check_layer})
 set_tests_properties(backward_use_is_refused PROPERTIES
   PASS_REGULAR_EXPRESSION "runtime/wrong.cpp reaches outside")
+
+# Never built here. It only gives clang-tidy the flags for the consumer's own sources.
+add_library(consumer_lint OBJECT EXCLUDE_FROM_ALL consumer/own_program.cpp consumer/runtime_only.cpp)
+tilewright_own_target(consumer_lint)
+target_link_libraries(consumer_lint PRIVATE tilewright::kernels)
