@@ -9,6 +9,7 @@
 #include "contender.hpp"
 #include "first_kernels.hpp"
 #include "gpt2/model.hpp"
+#include "unseen_kernels.hpp"
 
 namespace bench {
 namespace {
@@ -130,6 +131,12 @@ Task prepare(const Problem& p) {
   const auto in = [&](int i) { return tensor(p.inputs[i]); };
   const auto ids = [&](int i) { return tensor<std::int32_t>(p.inputs[i]); };
   const tw::Tensor out = tensor(p.output);
+  if (const auto kernel = unseen_kernel(op)) {
+    std::vector<tw::Argument> arguments;
+    for (const Array& input : p.inputs) arguments.emplace_back(tensor(input));
+    arguments.emplace_back(out);
+    return {[kernel, arguments] { kernel->call(arguments); }};
+  }
   if (op == "softmax" && p.variant == "plain") return task(p, plain_softmax, in(0), out);
   if (op == "softmax") return task(p, [] { return kernels::softmax(); }, in(0), out);
   if (op == "gelu") return task(p, [] { return kernels::gelu(); }, in(0), out);

@@ -188,6 +188,37 @@ def language_model(*lengths: int) -> Problem:
     return Problem(inputs, whole(gpt2.last_logits(weights, ids)), 2e-4, bytes_moved=moved)
 
 
+def cosine_similarity(rows: int, columns: int) -> Problem:
+    a, b = normal(1, rows, columns), normal(2, rows, columns)
+    norms = np.linalg.norm(wide(a), axis=1) * np.linalg.norm(wide(b), axis=1)
+    return streaming([a, b], (wide(a) * wide(b)).sum(1) / norms)
+
+
+def standardise_columns(rows: int, columns: int) -> Problem:
+    x = normal(1, rows, columns)
+    return streaming([x], (wide(x) - expanded(x).mean(0)) / expanded(x).std(0))
+
+
+def mixture_density(points: int, size: int, centres: int) -> Problem:
+    """The logarithm of a sum of unit Gaussians, less its constant. Centres are columns."""
+    x, means = normal(1, points, size, scale=0.3), normal(2, size, centres, scale=0.3)
+    distances = ((wide(x)[:, :, None] - expanded(means)) ** 2).sum(1)
+    answer = np.log(np.exp(-distances / 2).sum(1)).astype(np.float32)
+    return Problem([x, means], Repeated(answer, points), flops=2 * points * size * centres)
+
+
+def gated_projection(m: int, k: int, n: int) -> Problem:
+    x, gate, up = normal(1, m, k), normal(2, k, n, scale=k**-0.5), normal(3, k, n, scale=k**-0.5)
+    g, u = wide(x) @ expanded(gate), wide(x) @ expanded(up)
+    answer = (g / (1 + np.exp(-g)) * u).astype(np.float32)
+    return Problem([x, gate, up], Repeated(answer, m), 1e-4, flops=4 * m * k * n)
+
+
+def logistic_loss(rows: int, columns: int) -> Problem:
+    z, targets = normal(1, rows, columns, scale=3), normal(2, rows, columns)
+    return streaming([z, targets], (np.logaddexp(0, wide(z)) - wide(z) * wide(targets)).mean(1))
+
+
 OPERATIONS: dict[str, Callable[..., Problem]] = {
     "matmul": matmul,
     "matmul_bf16": partial(small_integer_matmul, "bf16"),
@@ -205,6 +236,11 @@ OPERATIONS: dict[str, Callable[..., Problem]] = {
     "max_pool": max_pool,
     "attention": partial(attention, False),
     "causal_attention": partial(attention, True),
+    "cosine_similarity": cosine_similarity,
+    "standardise_columns": standardise_columns,
+    "mixture_density": mixture_density,
+    "gated_projection": gated_projection,
+    "logistic_loss": logistic_loss,
     "gpt2": language_model,
     "build": lambda: Problem([], whole(np.ones(1, dtype=np.float32))),
 }

@@ -114,6 +114,18 @@ def model_rows() -> list[Row]:
     ]
 
 
+def unseen_rows() -> list[Row]:
+    """Kernels that the compiler was not tuned on."""
+    cases = {
+        "cosine_similarity": (2048, 1024),
+        "standardise_columns": (2048, 1024),
+        "mixture_density": (8192, 64, 500),
+        "gated_projection": (512, 768, 2048),
+        "logistic_loss": (2048, 1024),
+    }
+    return [Row("unseen", name, name, sizes, (EIGEN,), 1.0) for name, sizes in cases.items()]
+
+
 def overhead_rows() -> list[Row]:
     cold = ours("cold")
     halide, uncached = replace(HALIDE, variant="cold"), replace(cold, name="Tilewright, cold")
@@ -131,4 +143,4 @@ def overhead_rows() -> list[Row]:
 
 def all_rows() -> list[Row]:
     families = (matmul_rows, plain_rows, row_operation_rows, movement_rows, model_rows)
-    return [row for family in (*families, overhead_rows) for row in family()]
+    return [row for family in (*families, unseen_rows, overhead_rows) for row in family()]

@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t fewest_transposed = 4;
 
 Dims swapped(Dims dims) {
-  std::swap(dims.front(), dims.back());
+  if (!dims.empty()) std::swap(dims.front(), dims.back());
   return dims;
 }
 
