@@ -19,7 +19,7 @@ detail::Graph traced(const Body& body) {
 }
 
 void check_graph(const std::string& name, const Body& body) {
-  check_golden(name, without_positions(print(traced(body))));
+  tw::test::check_golden(name, tw::test::without_positions(print(traced(body))));
 }
 
 int marked_line = 0;
