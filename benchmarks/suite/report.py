@@ -61,9 +61,10 @@ def by_speed(result: Result) -> list[str]:
 
 def progress_line(result: Result) -> str:
     ours = " ".join(filter(None, [describe(result.ours), rate(result)]))
-    line = f"{ratio(result)} ({verdict(result) or 'no target'}); ours {ours}; "
+    judged = f"{ratio(result)} ({verdict(result) or 'no target'})" if result.ratio else ""
+    parts = [judged, f"ours {ours}", ", ".join(by_speed(result))]
     faults = [f"\n  {t.name}: {t.detail}" for t in (result.ours, *result.peers) if t.detail]
-    return line + ", ".join(by_speed(result)) + "".join(faults)
+    return "; ".join(filter(None, parts)) + "".join(faults)
 
 
 def table(heading: list[str], rows: list[list[str]]) -> str:

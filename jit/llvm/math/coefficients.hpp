@@ -26,9 +26,11 @@ inline constexpr std::array erf_terms{-0.12837921F,   -0.63661623F,    -0.102817
                                       0.01933354F,    -0.00022703386F, -0.0012328628F,
                                       0.00037303063F, -3.9433882e-05F};
 
-/// log2(Phi(-a)), weighted by its effect on Phi, and more in the tail. Error 1.9e-07.
-inline constexpr std::array normal_tail_terms{
-    -1.0F, -1.1511214F, -0.45904636F, -0.053015042F, 0.007811693F, -0.00068500283F, 2.333831e-05F};
+/// Phi(-a) = ((end - a) * P(a) / Q(a))^2 for a <= end. P's last coefficient is 1.
+inline constexpr double normal_tail_end = 5.875;
+inline constexpr std::array normal_tail_p{-648.2036F, 266.8784F, -33.383427F, 1.0F};
+inline constexpr std::array normal_tail_q{-5385.603F, 985.52905F,  -690.381F,
+                                          46.49879F,  -16.304642F, -3.1372557F};
 
 inline constexpr double normal_tail_step = 0.1875;
 

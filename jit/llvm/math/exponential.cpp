@@ -105,21 +105,18 @@ Lanes sigmoid_from_floor(Lanes x) {
 /// x * gate, where the gate falls to zero faster than x grows.
 Lanes gated(Lanes x, Lanes gate) { return select(gate == 0, -0.0, x * gate); }
 
-/// a * Phi(-a) is subtracted from max(x, 0), which cancels nothing on either side of zero.
-Lanes gelu_by_exponential(Lanes x) {
-  constexpr double tail_end = 12.907;  // Where the fitted polynomial reaches -bias.
-  const Lanes a = at_most(abs(x), tail_end);
-  const Lanes z = polynomial(a, normal_tail_terms);
-  const Exponent exponent = nearest(z);
-  const Lanes r = z - exponent.n();
-  const Lanes scaled = a * exponent.power();  // Before the polynomial, which frees a register.
-  const Lanes p = polynomial(r, exp2_terms);
+/// a * Phi(-a) is subtracted from max(x, 0), which cancels nothing on either side of zero. The two
+/// polynomials run side by side, so the chain is far shorter than one through an exponential.
+Lanes gelu_by_ratio(Lanes x) {
+  const Lanes a = at_most(abs(x), normal_tail_end);
+  const Lanes p = mul_add(mul_add(a + normal_tail_p[2], a, normal_tail_p[1]), a, normal_tail_p[0]);
+  const Lanes root = p * (normal_tail_end - a) / polynomial(a, normal_tail_q);
   // As unsigned integers, all the negative floats lie above -0.
   const Lanes positive_part =
       x.machine().vector_bytes > 16
           ? minimum(x.as(DType::u32), x.number(-0.0).as(DType::u32)).as(DType::f32)
           : at_least(x, -0.0);
-  return mul_add(-scaled, p, positive_part);
+  return mul_add(-(a * root), root, positive_part);
 }
 
 /// The same with Phi in cubic pieces, for machines that hold 32 coefficients in two registers.
@@ -195,7 +192,7 @@ Lanes silu(Lanes x) {
 
 Lanes gelu(Lanes x) {
   if (x.type == DType::f64) return gated(x, library_call("erfc", {x / -std::numbers::sqrt2}) * 0.5);
-  return x.machine().vector_bytes == 64 ? gelu_by_pieces(x) : gelu_by_exponential(x);
+  return x.machine().vector_bytes == 64 ? gelu_by_pieces(x) : gelu_by_ratio(x);
 }
 
 // (1 + tanh u) / 2 is the sigmoid of 2u.

@@ -13,6 +13,7 @@ Array = NDArray[np.floating]
 Function = Callable[[Array], Array]
 
 LN2 = math.log(2)
+GELU_END = 5.875
 GELU_PIECES = 32
 GELU_STEP = 0.1875
 erf: Function = np.vectorize(math.erf)
@@ -30,6 +31,11 @@ def minimax(basis: Array, target: Array) -> Array:
     return solution
 
 
+def chebyshev_points(span: tuple[float, float], count: int) -> Array:
+    angles = np.pi * (np.arange(count) + 0.5) / count
+    return np.asarray(np.mean(span) + np.ptp(span) / 2 * np.cos(angles))
+
+
 def fit(
     function: Function,
     span: tuple[float, float],
@@ -41,8 +47,7 @@ def fit(
 
     Each coefficient is rounded to f32 before the next are fitted, so they make up for it.
     """
-    count = 600
-    x = np.mean(span) + np.ptp(span) / 2 * np.cos(np.pi * (np.arange(count) + 0.5) / count)
+    x = chebyshev_points(span, 600)
     y = function(x)
     scale = weight(x) if weight else 1 / np.abs(y)
     basis = np.vander(x, degree + 1, increasing=True) * scale[:, None]
@@ -64,6 +69,23 @@ def show(name: str, comment: str, result: tuple[list[float], float]) -> None:
 
 def normal_tail(a: Array) -> Array:
     return erfc(a / math.sqrt(2)) / 2
+
+
+def show_gelu_ratio() -> None:
+    """Fits P - y * Q, which is linear, and weights it by the last Q until that settles."""
+    a = chebyshev_points((0, GELU_END), 200)
+    y, powers = np.sqrt(normal_tail(a)), np.vander(a, 6, increasing=True)
+    basis = np.hstack([(GELU_END - a)[:, None] * powers[:, :4], -y[:, None] * powers[:, 1:]])
+    q = np.ones(1)
+    for _ in range(3):
+        # Where Phi is large, so is the rounding error, which leaves less room for the fit's.
+        scale = y * (1 + 12 * y * y) / np.abs(np.polyval(q[::-1], a))
+        solution = minimax(basis * scale[:, None], y * scale)
+        p, q = solution[:4], np.r_[1, solution[4:]]
+    print("\n/// Phi(-a) = ((end - a) * P(a) / Q(a))^2 for a <= end. P's last coefficient is 1.")
+    print(f"inline constexpr double normal_tail_end = {GELU_END};")
+    print(f"inline constexpr std::array normal_tail_p{floats(list(p / p[-1]))};")
+    print(f"inline constexpr std::array normal_tail_q{floats(list(q / p[-1]))};")
 
 
 def show_gelu_pieces() -> None:
@@ -101,17 +123,7 @@ def main() -> None:
         "ln(erfc(a)) / a + 1 for a <= 4, weighted by its effect on erf.",
         fit(lambda a: np.log(erfc(a)) / a + 1, (1e-4, 4), 7, [], lambda a: a * erfc(a) / erf(a)),
     )
-    show(
-        "normal_tail_terms",
-        "log2(Phi(-a)), weighted by its effect on Phi, and more in the tail.",
-        fit(
-            lambda a: np.log2(normal_tail(a)),
-            (0, 6),
-            6,
-            [-1],
-            lambda a: LN2 * normal_tail(a) ** 0.85,
-        ),
-    )
+    show_gelu_ratio()
     show_gelu_pieces()
     show(
         "log_terms",

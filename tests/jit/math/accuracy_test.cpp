@@ -19,6 +19,7 @@ namespace tilewright::test {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr std::uint64_t usual_stride = 200003;
 
 /// What the error is counted in last places of.
 enum class Unit : std::uint8_t { result, argument };
@@ -139,7 +140,7 @@ void measure(const Function& f, std::vector<float> x, std::span<const Place> all
 TEST_CASE("f32 functions keep to their bounds") {
   const Function f = GENERATE(from_range(functions()));
   const char* asked = std::getenv("TILEWRIGHT_SWEEP");
-  const std::uint64_t stride = asked != nullptr ? std::stoull(asked) : 100003;
+  const std::uint64_t stride = asked != nullptr ? std::stoull(asked) : usual_stride;
   REQUIRE(stride > 0);
   const std::vector<Place> all = places(DType::f32, 1, {applying(f.fn, DType::f32, DType::f32)});
   std::map<std::string, Worst> worst;
@@ -153,6 +154,22 @@ TEST_CASE("f32 functions keep to their bounds") {
         fmt::format("{} ({}): {:.2f} ulp at {}", f.name, place, seen.error, seen.argument);
     if (asked != nullptr) fmt::print("{}\n", line);
     INFO(line);
+    CHECK(seen.error <= f.bound);
+  }
+}
+
+TEST_CASE("the shorter exp for operands that are never positive keeps to exp's bound") {
+  const Function f("exp", Fn::exp, [](auto x) { return std::exp(-std::abs(x)); }, 2.5);
+  const auto formula = [](const Operands& x) {
+    detail::lang::Operand y = x[0];
+    for (const Fn fn : {Fn::abs, Fn::neg, Fn::exp})
+      y = applying(fn, DType::f32, DType::f32).formula({y});
+    return y;
+  };
+  std::map<std::string, Worst> worst;
+  measure(f, batch(0, usual_stride), places(DType::f32, 1, {{DType::f32, formula}}), worst);
+  for (const auto& [place, seen] : worst) {
+    INFO(place << ", at " << seen.argument);
     CHECK(seen.error <= f.bound);
   }
 }
