@@ -160,8 +160,11 @@ class Generator {
   Variable& declare(const Expr& value, const Shape& shape);
   void write();
   void assign();
+  void carry();
   void accumulate(const Shape& shape, bool products);
-  void allocate();
+  void allocate(Shape shape, DType type);
+  /// Reads and writes one tensor again and again, through views that overlap.
+  void churn();
   void rotate_blocks();
 
   // generate.cpp
@@ -177,6 +180,7 @@ class Generator {
   DType usual_type_;
   int statements_left_;
 
+  bool churning_ = false;
   int next_id_ = 1;  ///< Names things, and orders events.
 
   std::vector<std::int64_t> sizes_;

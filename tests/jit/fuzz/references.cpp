@@ -69,12 +69,15 @@ Code<Operand> masked_load(const Code<AnyRef>& ref, const Expr& mask, const Expr&
 Pin Generator::placement(const Store& store, int dim, const Axis& axis) {
   const std::int64_t count = reach(axis);
   Pin placed{axis.range, true};
-  if (count > 0 && !(store.on_chip && dim == 0) && (exotic() || (store.written && exotic()))) {
+  if (count > 0 && !(store.on_chip && dim == 0) &&
+      (exotic() || (churning_ && choose_.percent(15)))) {
     placed.step = choose_.one_of({-1, 2, -2, 3});
     if ((count - 1) * std::abs(placed.step) >= store.dims[dim]) placed.step = -1;
   }
   const std::int64_t span = (count - 1) * std::abs(placed.step);
-  placed.offset = choose_.between(0, static_cast<int>(store.dims[dim] - 1 - span));
+  // Equal offsets are what let two accesses fuse.
+  if (choose_.percent(60))
+    placed.offset = choose_.between(0, static_cast<int>(store.dims[dim] - 1 - span));
   if (placed.step < 0) placed.offset += span;
   return placed;
 }
@@ -208,7 +211,7 @@ Statement Generator::store(const Shape& shape, DType type,
   // An input that shares its memory with an output must be read before anything is written.
   target->may_alias = !target->written && std::ranges::all_of(ranges_, &Range::parallel);
   target->written = true;
-  if (exotic_ > 0 || choose_.percent(30)) focus_.push_back(target->id);
+  if (exotic_ > 0 || churning_ || choose_.percent(30)) focus_.push_back(target->id);
   const Code<AnyRef> ref = choose_.part([&, &target = target, &binding = binding] {
     return reference(*target, shape, binding, purpose);
   });

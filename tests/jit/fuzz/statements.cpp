@@ -1,5 +1,6 @@
 // Statements: tiles that are declared, assigned and accumulated, and tensors that are allocated.
 #include <algorithm>
+#include <utility>
 
 #include "tests/jit/fuzz/generator.hpp"
 
@@ -48,8 +49,8 @@ void Generator::statement() {
                             top                            ? 6
                             : nesting == 2 && trips() <= 4 ? 1
                                                            : 0,
-                            variables_.empty() ? 0 : 8, loops * 3, loops * (1 + rare), 1, rare,
-                            rare, loops * rare / 2})) {
+                            variables_.empty() ? 0 : 8, loops * 3, loops * (1 + rare), 1, 7, rare,
+                            loops * 4, loops * rare / 2})) {
     case 0: return write();
     case 1: {
       const Shape shape = some_shape();
@@ -74,8 +75,9 @@ void Generator::statement() {
     }
     case 6: return branch();
     case 7: return emit(atomic());
-    case 8: return allocate();
+    case 8: return churn();
     case 9: return take();
+    case 10: return carry();
     default: return rotate_blocks();
   }
 }
@@ -113,7 +115,7 @@ void Generator::assign() {
   };
   Shape shape = target.shape;
   if (&other != &target && other.type == target.type && other.shape == shape &&
-      other.bound == target.bound) {
+      other.bound == target.bound && choose_.percent(40)) {
     emit(code<void>(
         "std::swap({}, {});\n", [](AnyTile* a, AnyTile* b) { a->swap(*b); }, named(target),
         named(other)));
@@ -140,6 +142,24 @@ void Generator::assign() {
     emit(assignment(target, value_of(shape)));
   }
   target.read = false;
+}
+
+void Generator::carry() {
+  const Shape shape = some_shape();
+  const DType type = some_type();
+  for (int twin = 0; twin < 2; ++twin) {
+    Variable& variable = declare(tamed(tile(type, shape, 0), 64), shape);
+    variable.assignable = true;
+    variable.bound = 64;
+  }
+  const std::int64_t most = choose_.percent(50) ? partitions : 0;
+  loop(some_range(false, most, room(shape, 1)), [&](const Axis&) {
+    choose_.repeat(1, 3, [&] {
+      // A snapshot must not see the assignments that follow it.
+      if (choose_.percent(30)) declare(tile(type, shape, choose_.between(0, 1)), shape);
+      assign();
+    });
+  });
 }
 
 void Generator::accumulate(const Shape& shape, bool products) {
@@ -207,8 +227,24 @@ void Generator::accumulate(const Shape& shape, bool products) {
   total.read = false;
 }
 
-void Generator::allocate() {
-  Shape shape = some_shape();
+void Generator::churn() {
+  const Shape shape = some_shape();
+  const DType type = some_type();
+  const bool outer = std::exchange(churning_, true);
+  if (choose_.percent(50)) allocate(shape, type);
+  choose_.repeat(1, 4, [&] {
+    const int depth = choose_.between(0, 1);
+    if (choose_.percent(30)) {
+      declare(tile(type, shape, depth), shape);
+    } else {
+      emit(store(shape, type, [&] { return tile(type, shape, depth); }));
+    }
+  });
+  churning_ = outer;
+  statements(0, 1);
+}
+
+void Generator::allocate(Shape shape, DType type) {
   std::vector<std::int64_t> dims;
   for (Axis& axis : shape) {
     const bool first = dims.empty();
@@ -217,7 +253,6 @@ void Generator::allocate() {
     axis = {first ? std::min(size, partitions) : size};
     dims.push_back(axis.capacity);
   }
-  const DType type = some_type();
   const Space space = choose_.one_of({sbuf, sbuf, hbm, internal});
   const Expr initial = tamed(choose_.percent(50) ? tile(type, shape, 1) : scalar(type), 64);
   Store& store = stores_.emplace_back();
@@ -237,7 +272,6 @@ void Generator::allocate() {
           names.tensors.emplace(id, allocate_as(type, dims, space, {}));
         }});
   emit(stored(code<AnyRef>("{}()", [](const AnyView& v) { return v(); }, store.view), initial));
-  statements(1, 3);
 }
 
 void Generator::rotate_blocks() {

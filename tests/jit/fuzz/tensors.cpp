@@ -98,7 +98,7 @@ Store& Generator::argument_for(DType type, const Shape& shape, Purpose purpose, 
     if (spare) continue;
     std::int64_t size =
         axis == purpose.indirect ? some_size(room(shape, axis)) : reach(shape[axis]);
-    if (exotic()) size += choose_.percent(30) ? size : choose_.between(1, 5);
+    if (exotic() || churning_) size += choose_.percent(30) ? size : choose_.between(1, 5);
     dims.push_back(size);
   }
   if (dims.size() >= leading + 2 && exotic(2)) {
@@ -163,12 +163,13 @@ void Generator::pin(Store& store, const Shape& shape, const Binding& binding, Pu
 std::pair<Store*, Binding> Generator::some_store(DType type, const Shape& shape, Purpose purpose) {
   std::vector<std::pair<Store*, Binding>> fitting;
   std::vector<int> weights = {6};
+  const int favoured = churning_ ? 40 : 8;
   choose_.part([&] {
     for (Store& store : stores_) {
       if (store.type != type || purpose.atomic) continue;
       if (std::optional<Binding> binding = bind(store, shape, purpose)) {
         fitting.emplace_back(&store, *binding);
-        weights.push_back(std::ranges::count(focus_, store.id) > 0 ? 8 : 1);
+        weights.push_back(std::ranges::count(focus_, store.id) > 0 ? favoured : 1);
       }
     }
     return 0;
