@@ -67,6 +67,16 @@ Task add_translating_each_element(const Problem& problem) {
       }};
 }
 
+auto add_16_times() {
+  return tw::kernel("add_16_times", [](tw::In<float> a, tw::In<float> b, tw::Out<float> sum) {
+    tw::serial_for(16, [&](const tw::Index& /*pass*/) {
+      tw::parallel_for(tw::tiles(a.shape(0), 128), [&](const tw::Slice& rows) {
+        tw::store(sum(rows), tw::load(a(rows)) + tw::load(b(rows)));
+      });
+    });
+  });
+}
+
 /// Times the last input: a prompt all at once, or single tokens that follow the first input.
 Task gpt2_task(const Problem& problem) {
   const char* folder = std::getenv("TILEWRIGHT_BENCH_GPT2");
@@ -145,6 +155,7 @@ Task prepare(const Problem& p) {
     return task(p, [] { return kernels::layer_norm(); }, in(0), in(1), in(2), out);
   }
   if (op == "add") return task(p, [] { return kernels::add(); }, in(0), in(1), out);
+  if (op == "add_16_times") return task(p, add_16_times, in(0), in(1), out);
   if (op == "transpose") return task(p, [] { return kernels::transpose(); }, in(0), out);
   if (op == "gather") return task(p, [] { return kernels::embedding(); }, in(0), ids(1), out);
   if (op == "scatter_add") {

@@ -74,6 +74,19 @@ AnyKernel logistic_loss() {
   });
 }
 
+AnyKernel edge_strength() {
+  return kernel("edge_strength", [](In<float> x, Out<float> y) {
+    parallel_for(tiles(y.shape(0), 128), [&](Slice rows) {
+      const auto at = [&](int down, int right) {
+        return load(x(rows + down, slice(right, y.shape(1))));
+      };
+      const Tile across = at(0, 2) - at(0, 0) + 2 * (at(1, 2) - at(1, 0)) + at(2, 2) - at(2, 0);
+      const Tile along = at(2, 0) - at(0, 0) + 2 * (at(2, 1) - at(0, 1)) + at(2, 2) - at(0, 2);
+      store(y(rows, all), sqrt(across * across + along * along));
+    });
+  });
+}
+
 }  // namespace
 
 std::optional<AnyKernel> unseen_kernel(const std::string& operation) {
@@ -82,6 +95,7 @@ std::optional<AnyKernel> unseen_kernel(const std::string& operation) {
   if (operation == "mixture_density") return mixture_density();
   if (operation == "gated_projection") return gated_projection();
   if (operation == "logistic_loss") return logistic_loss();
+  if (operation == "edge_strength") return edge_strength();
   return std::nullopt;
 }
 

@@ -1,5 +1,5 @@
-// Five kernels as a user would write them. They are not in the library, and the compiler was not
-// tuned on them.
+// Kernels as a user would write them. They are not in the library, and apart from
+// standardise_columns the compiler was not tuned on them.
 #pragma once
 
 #include <optional>

@@ -181,6 +181,18 @@ void logistic_loss(const Problem& p) {
   });
 }
 
+void edge_strength(const Problem& p) {
+  parallel(p.output.rows(), [&](Index i) {
+    const auto at = [&](int down, int right) {
+      return Row(row(p.inputs[0], i + down).data() + right, p.output.columns());
+    };
+    row(p.output, i) =
+        ((at(0, 2) - at(0, 0) + 2 * (at(1, 2) - at(1, 0)) + at(2, 2) - at(2, 0)).square() +
+         (at(2, 0) - at(0, 0) + 2 * (at(2, 1) - at(0, 1)) + at(2, 2) - at(0, 2)).square())
+            .sqrt();
+  });
+}
+
 }  // namespace
 
 std::string start(int threads) {
@@ -203,7 +215,8 @@ Task prepare(const Problem& p) {
       {"standardise_columns", standardise_columns},
       {"mixture_density", mixture_density},
       {"gated_projection", gated_projection},
-      {"logistic_loss", logistic_loss}};
+      {"logistic_loss", logistic_loss},
+      {"edge_strength", edge_strength}};
   const auto found = operations.find(p.operation);
   if (found == operations.end()) return {};
   return {[p, run = found->second] { run(p); }};

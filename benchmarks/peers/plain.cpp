@@ -56,6 +56,11 @@ std::string start(int threads) {
 
 Task prepare(const Problem& p) {
   if (p.operation == "add") return {[p] { add(p.inputs[0], p.inputs[1], p.output); }};
+  if (p.operation == "add_16_times") {
+    return {[=] {
+      for (int pass = 0; pass < 16; ++pass) add(p.inputs[0], p.inputs[1], p.output);
+    }};
+  }
   if (p.operation == "gather") return {[p] { gather(p.inputs[0], p.inputs[1], p.output); }};
   if (p.operation == "scatter_add")
     return {[p] { scatter_add(p.inputs[0], p.inputs[1], p.output); }};

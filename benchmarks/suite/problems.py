@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -125,6 +125,12 @@ def add(rows: int, columns: int) -> Problem:
     return streaming([a, b], a.pattern + b.pattern, 0)
 
 
+def add_16_times(rows: int, columns: int) -> Problem:
+    """Each pass translates afresh, but there is one call, whose cost has a row of its own."""
+    once = add(rows, columns)
+    return replace(once, bytes_moved=16 * once.bytes_moved)
+
+
 def transpose(rows: int, columns: int) -> Problem:
     x = normal(1, rows, columns)
     answer = whole(expanded(x).T.astype(np.float32, order="C"))
@@ -219,6 +225,15 @@ def logistic_loss(rows: int, columns: int) -> Problem:
     return streaming([z, targets], (np.logaddexp(0, wide(z)) - wide(z) * wide(targets)).mean(1))
 
 
+def edge_strength(rows: int, columns: int) -> Problem:
+    """The length of Sobel's gradient."""
+    x = normal(1, rows, columns)
+    windows = np.lib.stride_tricks.sliding_window_view(expanded(x), (3, 3))
+    taps = np.outer([1, 2, 1], [-1, 0, 1])
+    answer = np.hypot(np.tensordot(windows, taps), np.tensordot(windows, taps.T))
+    return Problem([x], whole(answer.astype(np.float32)), bytes_moved=8 * rows * columns)
+
+
 OPERATIONS: dict[str, Callable[..., Problem]] = {
     "matmul": matmul,
     "matmul_bf16": partial(small_integer_matmul, "bf16"),
@@ -241,6 +256,8 @@ OPERATIONS: dict[str, Callable[..., Problem]] = {
     "mixture_density": mixture_density,
     "gated_projection": gated_projection,
     "logistic_loss": logistic_loss,
+    "edge_strength": edge_strength,
+    "add_16_times": add_16_times,
     "gpt2": language_model,
     "build": lambda: Problem([], whole(np.ones(1, dtype=np.float32))),
 }

@@ -96,13 +96,15 @@ def movement_rows() -> list[Row]:
         "scatter_add": ((4096, 8192, 768), indexed),
         "mamba_scan": ((512, 1536, 16), (EIGEN, TORCH)),
         "max_pool": ((4, 64, 112), GENERAL),
+        "standardise_columns": ((2048, 1024), (EIGEN,)),
     }
     rows = [Row("other", name, name, sizes, peers, 1.0) for name, (sizes, peers) in cases.items()]
     for level, shape in {"L2": (16, 1024), "DRAM": (4096, 8192)}.items():
         add = Row("translation", level, "add", shape, (PLAIN,), 0.97)
         slow = replace(add, label=f"{level}-each-element", target=None, ours=ours("each element"))
         rows += [add, replace(slow, threads=1)]
-    return rows
+    passes = Row("translation", "L2-16-passes", "add_16_times", (16, 1024), (PLAIN,), 0.97)
+    return [*rows, replace(passes, threads=1)]
 
 
 def model_rows() -> list[Row]:
@@ -118,10 +120,10 @@ def unseen_rows() -> list[Row]:
     """Kernels that the compiler was not tuned on."""
     cases = {
         "cosine_similarity": (2048, 1024),
-        "standardise_columns": (2048, 1024),
         "mixture_density": (8192, 64, 500),
         "gated_projection": (512, 768, 2048),
         "logistic_loss": (2048, 1024),
+        "edge_strength": (1080, 1920),
     }
     return [Row("unseen", name, name, sizes, (EIGEN,), 1.0) for name, sizes in cases.items()]
 

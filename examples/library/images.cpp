@@ -29,6 +29,7 @@ struct Pooling {
   const Input& image;
   const PoolSettings& s;
   bool average;
+  bool at_edge;  // Whether the rows of windows may reach above or below the image.
 
   [[nodiscard]] float identity() const { return average ? 0 : -infinity; }
 
@@ -50,11 +51,13 @@ struct Pooling {
   // Some columns of the image, folded over the height of each row of windows.
   [[nodiscard]] Tile<float> down(const Slice& rows, const Slice& band) const {
     const auto tap = [&](const Index& i) -> Tile<float> {
+      if (!at_edge) {
+        const Index top = (rows.start() * s.stride[0]) + i - s.padding[0];
+        return load(image(slice(top, rows.capacity(), s.stride[0]).take(rows.length()), band));
+      }
       const Tile row = (positions<std::int64_t>(rows, 0) * s.stride[0]) + (i - s.padding[0]);
       const Tile nearest = minimum(maximum(row, 0), image.shape(0) - 1);
-      const Tile pixels = load(image(nearest, band));
-      if (s.padding[0] == 0) return pixels;
-      return where(row == nearest, pixels, identity());
+      return where(row == nearest, load(image(nearest, band)), identity());
     };
     return fold(0, [&](const Index& first, std::int64_t count) {
       Tile result = tap(first);
@@ -102,15 +105,30 @@ void pool(const Input& x, const Output& y, const PoolSettings& s, bool average) 
   expect_shape(y, "y", join(drop_last(sizes, 2), counts));
   if (count_of(counts) == 0) return;
 
-  const auto tile = [&](const Rows& rows, Slice columns) {
-    const Input image = x.slice(rows.batch, all, all);
-    const Pooling pooling{image, s, average};
-    Tile result = count_of(sizes) == 0 ? full<float>({rows.slice, columns}, pooling.identity())
-                                       : pooling.windows(rows.slice, columns);
-    if (average) result /= pooling.taps_inside(0, rows.slice) * pooling.taps_inside(1, columns);
-    store(rows(y, columns), result);
+  const std::int64_t width = std::max<std::int64_t>(1024 / s.stride[1], 1);
+  const auto strip = [&](const Batch& batch, std::int64_t begin, std::int64_t end, bool at_edge) {
+    const Input image = x.slice(batch, all, all);
+    const Pooling pooling{image, s, average, at_edge};
+    parallel_for(tiles(begin, end, std::min(end - begin, partitions)), [&](Slice rows) {
+      parallel_for(chunks(counts[1], width), [&](Slice columns) {
+        Tile result = count_of(sizes) == 0 ? full<float>({rows, columns}, pooling.identity())
+                                           : pooling.windows(rows, columns);
+        if (average) result /= pooling.taps_inside(0, rows) * pooling.taps_inside(1, columns);
+        store(y(batch, rows, columns), result);
+      });
+    });
   };
-  parallel_tiles(y, tile, std::max<std::int64_t>(1024 / s.stride[1], 1));
+  // Rows of windows [top, bottom) lie wholly between the image's first row and its last.
+  const std::int64_t top = std::min((s.padding[0] + s.stride[0] - 1) / s.stride[0], counts[0]);
+  const std::int64_t bottom =
+      std::clamp((sizes[2] + s.padding[0] - s.size[0] + s.stride[0]) / s.stride[0], top, counts[0]);
+  const auto strips = [&](std::int64_t begin, std::int64_t end, bool at_edge) {
+    if (begin < end)
+      parallel_for(batches(y, 2), [&](const Batch& batch) { strip(batch, begin, end, at_edge); });
+  };
+  strips(0, top, true);
+  strips(top, bottom, false);
+  strips(bottom, counts[0], true);
 }
 
 // Part of one output row, for some filters of one group. Each tap is a matmul over the channels.

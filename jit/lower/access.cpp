@@ -95,6 +95,20 @@ std::int64_t element_count(const Dims& dims) {
   return count;
 }
 
+IndexId bytes_of(Graph& graph, const Buffer& buffer) {
+  IndexId bytes = graph.indices.constant(size_of(buffer.type));
+  for (const Dim& dim : buffer.dims) bytes = graph.indices.binary(AtomKind::mul, bytes, dim.length);
+  return bytes;
+}
+
+IndexId argument_bytes(Graph& graph) {
+  IndexId total = graph.indices.constant(0);
+  for (const Buffer& buffer : graph.buffers) {
+    if (buffer.parameter != none) total = graph.indices.add(total, bytes_of(graph, buffer));
+  }
+  return total;
+}
+
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis) {
   const MemrefTileND& access = graph.accesses[node.access];
   if (in_hbm(graph, node)) return graph.indices.as_constant(access.pattern.steps[axis]);

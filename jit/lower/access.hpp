@@ -40,6 +40,9 @@ bool is_strided(const Graph& graph, const Node& node);
 int inner_axis(const Dims& dims);
 /// The most elements that a tile of this shape holds.
 std::int64_t element_count(const Dims& dims);
+/// The size of a buffer, and of all the tensor arguments together.
+IndexId bytes_of(Graph& graph, const Buffer& buffer);
+IndexId argument_bytes(Graph& graph);
 /// Elements between neighbours along `axis`, if that is known before the call.
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis);
 /// Whether the node is a load that can serve as a dense matrix where it lies.

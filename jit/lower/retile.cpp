@@ -115,9 +115,7 @@ class Retiler {
     const std::int64_t bytes = packed_bytes(type);
     const std::int64_t rows = m == none ? most_live(dim(0, 0)) : count_of(m);
     const bool streams = rows <= few_rows;
-    const std::int64_t width =
-        std::max(block_vectors(machine_) * machine_.vector_bytes, panel_bytes) /
-        size_of(graph_.nodes[id].type);
+    const std::int64_t width = block_bytes() / size_of(graph_.nodes[id].type);
 
     if (k != none) {
       std::int64_t most = (streams ? 4 : 1) * depth_bytes / bytes;
@@ -144,6 +142,11 @@ class Retiler {
       set_size(m, even_piece(rows, rows == unknown && !has_tasks ? 16L * block_rows : most_rows,
                              block_rows));
     }
+  }
+
+  /// The width of a register block, or of a panel if that is more.
+  [[nodiscard]] std::int64_t block_bytes() const {
+    return std::max(block_vectors(machine_) * machine_.vector_bytes, panel_bytes);
   }
 
   [[nodiscard]] std::int64_t packed_bytes(DType type) const {
@@ -180,38 +183,47 @@ class Retiler {
     }
   }
 
-  /// What a loop's tile size should be a multiple of, and whether cutting it repeats a packing.
-  [[nodiscard]] std::pair<std::int64_t, bool> grain_of(LoopId loop) {
+  /// How a loop takes being cut finer. Kinds are in order of preference.
+  struct Grain {
+    enum Kind : std::uint8_t { free, shortens_rows, repeats_packing } kind = free;
+    std::int64_t multiple = 4;  ///< Of which its tile size should be one.
+  };
+
+  [[nodiscard]] Grain grain_of(LoopId loop) {
     for (const NodeId id : matmuls_in_[loop]) {
       const int axis = slice_axis(graph_, loop, graph_.nodes[id].dims);
-      if (axis == 0) return {2 * block_rows, true};
-      if (axis == 1)
-        return {std::max(block_vectors(machine_) * machine_.vector_bytes, panel_bytes) / 2, false};
+      if (axis == 0) return {Grain::repeats_packing, 2L * block_rows};
+      if (axis == 1) return {Grain::free, block_bytes() / 2};
     }
     const auto is_inner = [&](NodeId id) {
       return slice_axis(graph_, loop, graph_.nodes[id].dims) > 0;
     };
     const BlockId body = graph_.nodes[graph_.loops[loop].node].body;
-    return {std::ranges::any_of(nodes_in(graph_, body), is_inner) ? cache_line : 4, false};
+    return std::ranges::any_of(nodes_in(graph_, body), is_inner)
+               ? Grain{Grain::shortens_rows, cache_line}
+               : Grain{};
   }
 
   /// Whether rows pass through a block one at a time, along memory, so that a larger tile needs no
   /// more of the caches.
-  [[nodiscard]] bool streams_rows(BlockId block) const {
-    return std::ranges::all_of(graph_.blocks[block].nodes, [&](NodeId id) {
+  [[nodiscard]] bool streams_rows(const std::vector<NodeId>& nodes) const {
+    return std::ranges::all_of(nodes, [&](NodeId id) {
       const Node& node = graph_.nodes[id];
-      if (is_access(node))
-        return in_hbm(graph_, node) && fixed_step(graph_, node, inner_axis(node.dims)).has_value();
-      return node.op <= Op::view || (node.op == Op::reduce && node.axes != 1);
+      if (in_hbm(graph_, node)) return fixed_step(graph_, node, inner_axis(node.dims)).has_value();
+      // What is carried from tile to tile must be one row or one column.
+      if (is_access(node)) return node.dims[0].capacity == 1 || inner_axis(node.dims) == 0;
+      return node.op <= Op::view || node.op == Op::reduce || node.op == Op::declare ||
+             node.op == Op::loop;
     });
   }
 
   /// Long rows let the hardware fetch ahead, and large tiles repay their translation.
   void grow(const std::vector<LoopId>& nest) {
-    const BlockId body = graph_.nodes[graph_.loops[nest.back()].node].body;
-    if (!streams_rows(body) || graph_.blocks[body].nodes.empty()) return;
+    const std::vector<NodeId> body =
+        nodes_in(graph_, graph_.nodes[graph_.loops[nest.back()].node].body);
+    if (body.empty() || !streams_rows(body)) return;
     const auto elements = [&](NodeId id) { return element_count(graph_.nodes[id].dims); };
-    const NodeId largest = std::ranges::max(graph_.blocks[body].nodes, {}, elements);
+    const NodeId largest = std::ranges::max(body, {}, elements);
     const Dims& dims = graph_.nodes[largest].dims;
     for (auto axis = std::ssize(dims); axis-- > 0;) {
       for (const LoopId loop : nest) {
@@ -230,19 +242,21 @@ class Retiler {
   /// Shrinks tiles in a grid that has too few points for the workers.
   void split(std::vector<LoopId> nest) {
     const std::int64_t threads = program_.options.threads;
-    std::ranges::stable_partition(nest, [&](LoopId loop) { return !grain_of(loop).second; });
+    std::ranges::stable_sort(nest, {}, [&](LoopId loop) { return grain_of(loop).kind; });
     for (const LoopId loop : nest) {
       std::int64_t others = 1;
       for (const LoopId other : nest) {
         if (other != loop)
           others = std::min(unknown, others * std::min<std::int64_t>(trips_of(other), 1 << 20));
       }
+      const Grain grain = grain_of(loop);
       const std::int64_t count = count_of(loop);
-      const std::int64_t wanted = ceil_div(threads * tasks_per_worker, others);
+      const std::int64_t wanted =
+          ceil_div(threads * (grain.kind == Grain::shortens_rows ? 1 : tasks_per_worker), others);
       const bool is_settled = std::ranges::find(settled_, loop) != settled_.end();
       if (is_settled) return;
       if (trips_of(loop) >= wanted || !is_resizable(graph_, users_, loop)) continue;
-      const std::int64_t size = round_up(ceil_div(count, wanted), grain_of(loop).first);
+      const std::int64_t size = round_up(ceil_div(count, wanted), grain.multiple);
       if (size < graph_.loops[loop].step) resize(graph_, loop, size);
     }
   }

@@ -50,21 +50,12 @@ void consider_streaming(Program& program, NodeId id) {
     return;
   }
   Indices& indices = graph.indices;
-  const auto bytes_of = [&](const Buffer& tensor) {
-    IndexId bytes = indices.constant(size_of(tensor.type));
-    for (const Dim& dim : tensor.dims) bytes = indices.binary(AtomKind::mul, bytes, dim.length);
-    return bytes;
-  };
   const auto reaches = [&](IndexId bytes, std::int64_t least) {
     return indices.binary(AtomKind::less, indices.constant(least - 1), bytes);
   };
-  IndexId total = indices.constant(0);
-  for (const Buffer& tensor : graph.buffers) {
-    if (tensor.parameter != none) total = indices.add(total, bytes_of(tensor));
-  }
   const IndexId is_large =
-      indices.binary(AtomKind::mul, reaches(bytes_of(buffer), streamed_output_bytes),
-                     reaches(total, streamed_total_bytes));
+      indices.binary(AtomKind::mul, reaches(bytes_of(graph, buffer), streamed_output_bytes),
+                     reaches(argument_bytes(graph), streamed_total_bytes));
   if (graph.indices.as_constant(is_large) != 0) program.streaming[id] = is_large;
 }
 

@@ -30,7 +30,10 @@ struct Demands {
 class Vectoriser {
  public:
   explicit Vectoriser(Program& program)
-      : program_(program), graph_(program.graph), machine_(program.options.machine) {}
+      : program_(program),
+        graph_(program.graph),
+        machine_(program.options.machine),
+        argument_bytes_(argument_bytes(program.graph)) {}
 
   void run(std::vector<Step>& steps) {
     for (Step& step : steps) {
@@ -46,7 +49,7 @@ class Vectoriser {
       }
       if (band->across || band->height > 1) continue;
       band->height = height_of(*band);
-      if (band->height == 1) place_prefetches(*band, step);
+      if (band->height == 1 && may_outgrow_cache()) place_prefetches(*band, step);
     }
   }
 
@@ -135,17 +138,19 @@ class Vectoriser {
            });
   }
 
-  /// A sweep that needs a reduction has to wait for it. Short rows therefore go through each sweep
-  /// a few at a time, and the next ones fill the wait.
-  [[nodiscard]] static int height_of(const Band& band) {
-    const auto is_short = [&](const auto& item) {
+  /// A sweep has to wait for what the one before it reduced or stored. So rows go through each
+  /// sweep a few at a time, and the next ones fill the wait, unless that time is better spent
+  /// prefetching.
+  [[nodiscard]] int height_of(const Band& band) const {
+    std::int64_t longest = 1;
+    for (const auto& item : band.items) {
       const auto* sweep = std::get_if<Sweep>(&item);
-      return sweep != nullptr && element_count(sweep->dims) <= short_row * band.rows.capacity;
-    };
-    const auto reduces = [](const auto& item) { return std::get<Sweep>(item).reduced != 0; };
-    const bool waits = std::ranges::all_of(band.items, is_short) &&
-                       std::any_of(band.items.begin(), band.items.end() - 1, reduces);
-    return waits ? static_cast<int>(std::min<std::int64_t>(band.rows.capacity, 8)) : 1;
+      if (sweep == nullptr) return 1;
+      longest = std::max(longest, element_count(sweep->dims) / band.rows.capacity);
+    }
+    if (band.items.size() == 1 || (longest > short_row && may_outgrow_cache())) return 1;
+    const std::int64_t fitting = machine_.l1_bytes / 4 / (longest * size_of(DType::f32));
+    return static_cast<int>(std::clamp<std::int64_t>(std::min(fitting, band.rows.capacity), 1, 8));
   }
 
   void shape_loop(Sweep& sweep, const Band& band) {
@@ -177,6 +182,11 @@ class Vectoriser {
           sweep.sinks[0],
           "lanes are reversed or moved one by one: their elements are not adjacent in memory");
     }
+  }
+
+  /// Where the arguments are nearly in the second-level cache, prefetches only take up issue slots.
+  [[nodiscard]] bool may_outgrow_cache() const {
+    return range_of(graph_, argument_bytes_).high > 2L * machine_.l2_bytes;
   }
 
   /// While a row is worked on in the cache, the memory system would stand idle. So the slowest
@@ -213,6 +223,7 @@ class Vectoriser {
   Program& program_;
   const Graph& graph_;
   const Machine& machine_;
+  IndexId argument_bytes_;
 };
 
 }  // namespace

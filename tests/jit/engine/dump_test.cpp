@@ -163,9 +163,9 @@ TEST_CASE("perf shows a kernel by name and by source line") {
 }
 
 TEST_CASE("the library exports nothing of LLVM's") {
-  const std::string others = shell::output_of(
-      "nm -D --defined-only --without-symbol-versions '" JIT_LIBRARY
-      "' | awk '$2 != \"A\" && $3 !~ /^_Z[A-Z]+10tilewright/ { print $3 }'");
+  const std::string others =
+      shell::output_of("nm -D --defined-only --extern-only --without-symbol-versions '" JIT_LIBRARY
+                       "' | awk '$2 != \"A\" && $3 !~ /^_Z[A-Z]+10tilewright/ { print $3 }'");
   CHECK(others == "__jit_debug_descriptor\n__jit_debug_register_code\n");
 }
 
