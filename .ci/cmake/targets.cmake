@@ -6,6 +6,8 @@ function(tilewright_own_target target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
   if(PROJECT_IS_TOP_LEVEL)
     target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
+    # Clang reports libstdc++ 12's own use of a deprecated function in std::stable_sort.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     # A project that chose no build type still wants kernels to compile and launch quickly.
     target_compile_options(${target} PRIVATE -O2)

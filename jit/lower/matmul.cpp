@@ -85,10 +85,17 @@ class MatmulPlanner {
       choose_product(matmul);
       choose_width(matmul, node);
       convert_a(matmul);
+      matmul.prefetches_a = is_in_large_tensor(graph_.nodes[matmul.a]);
     }
     absorb_into_b(matmul);
     graph_.nodes[id].operands = {matmul.a, matmul.b};
     return matmul;
+  }
+
+  bool is_in_large_tensor(const Node& node) {
+    constexpr std::int64_t large = std::int64_t{8} << 20;
+    return in_hbm(graph_, node) &&
+           range_of(graph_, bytes_of(graph_, graph_.buffers[buffer_of(graph_, node)])).high > large;
   }
 
   void choose_form(Matmul& matmul, const Node& node) const {

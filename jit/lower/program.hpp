@@ -66,6 +66,7 @@ struct Matmul {
   NodeId b = none;            ///< Likewise.
   bool b_transposed = false;  ///< `b` is [N, K].
   bool prepacked = false;     ///< `b` loads from an argument that came from `pack`.
+  bool prefetches_a = false;  ///< A is too large to be found in the caches.
   Dim depth;                  ///< K.
   MatmulForm form = MatmulForm::blocked;
   Product product = Product::plain;

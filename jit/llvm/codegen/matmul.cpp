@@ -118,6 +118,14 @@ class MatmulEmitter {
     return columns;
   }
 
+  /// Each block along the band fetches one of the next band's rows of A.
+  Value* row_to_prefetch(Value* column) {
+    Value* number =
+        b_.CreateUDiv(column, frame_.i64(std::int64_t{matmul_.vectors} * matmul_.lanes));
+    Value* row = frame_.add(first_row_, frame_.min(number, frame_.i64(matmul_.rows - 1)));
+    return pointer_to(frame_, a_, {{frame_.add(row, matmul_.rows)}});
+  }
+
   void block(Value* column, const std::vector<Value*>& b_columns, Value* steps) {
     const DType word = matmul_.group == 1 ? node_.type : DType::i32;
     const auto b_at = [&](int v, Value* k) {
@@ -134,7 +142,9 @@ class MatmulEmitter {
         sums.push_back(frame_.variable(matmul_.flipped ? b_at(v, steps) : zeros(matmul_.lanes)));
     }
 
+    Value* ahead = matmul_.prefetches_a ? row_to_prefetch(column) : nullptr;
     in_runs(steps, matmul_.rows * matmul_.vectors > 12 ? 2 : 4, [&](Value* first, int count) {
+      if (ahead != nullptr) prefetch(frame_, frame_.offset(ahead, frame_.mul(first, size_)), false);
       for (int i = 0; i < count; ++i) {
         Value* k = frame_.add(first, i);
         std::vector<Value*> b_vectors(matmul_.vectors);
