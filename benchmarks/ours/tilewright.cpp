@@ -22,7 +22,7 @@ tw::Tensor tensor(const Array& array) {
 }
 
 template <class Make, class... Tensors>
-Task compiling(tw::CodeSource expected, Make make, Tensors... tensors) {
+Task compiling(tw::CodeSource expected, const Make& make, const Tensors&... tensors) {
   // Nothing else here reads or writes the environment.
   if (expected == tw::CodeSource::disk) unsetenv("TILEWRIGHT_CACHE");
   make().compile(tensors...);
@@ -37,7 +37,7 @@ Task compiling(tw::CodeSource expected, Make make, Tensors... tensors) {
 
 /// Calls the kernel that `make` gives. The variants "cold" and "disk" time its compilation instead.
 template <class Make, class... Tensors>
-Task task(const Problem& problem, Make make, Tensors... tensors) {
+Task task(const Problem& problem, const Make& make, const Tensors&... tensors) {
   if (problem.variant == "cold") return compiling(tw::CodeSource::compiler, make, tensors...);
   if (problem.variant == "disk") return compiling(tw::CodeSource::disk, make, tensors...);
   return {[kernel = make(), tensors...] { kernel(tensors...); }};
@@ -143,6 +143,7 @@ Task prepare(const Problem& p) {
   const tw::Tensor out = tensor(p.output);
   if (const auto kernel = unseen_kernel(op)) {
     std::vector<tw::Argument> arguments;
+    arguments.reserve(p.inputs.size() + 1);
     for (const Array& input : p.inputs) arguments.emplace_back(tensor(input));
     arguments.emplace_back(out);
     return {[kernel, arguments] { kernel->call(arguments); }};

@@ -193,6 +193,7 @@ Halide::Callable compile(const Problem& p, Definition define) {
 
 std::function<void()> calling(const Problem& p, const Halide::Callable& callable) {
   std::vector<Buffer<float>> b;
+  b.reserve(p.inputs.size());
   for (const Array& array : p.inputs) b.emplace_back(array.as(), extents(array));
   b.emplace_back(p.output.as(), extents(p.output));
   if (b.size() == 2) return [=] { callable(b[0], b[1]); };

@@ -154,6 +154,7 @@ lang::IndexValue Index::traced() const {
 // A body is traced once, so a value assigned in it would seem to hold however often it runs.
 Index& Index::operator=(const Index& other) {
   if (this == &other) return *this;
+  // NOLINTNEXTLINE(bugprone-copy-constructor-mutates-argument): `traced` is const.
   lang::IndexValue value = other.traced();
   lang::Trace* trace = lang::current_trace();
   if (trace == nullptr) {

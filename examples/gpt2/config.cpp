@@ -29,8 +29,10 @@ void check_architecture(const path& file, const json& document) {
   for (const auto& [key, wanted] : supported.items()) {
     const auto found = document.find(key);
     if (found == document.end() || *found == wanted) continue;
-    const std::string shown = found->is_structured() ? found->type_name() : found->dump();
-    bad_file(file, key + " is " + shown + ", but GPT-2 has " + wanted.dump());
+    std::string problem = key + " is ";
+    problem += found->is_structured() ? found->type_name() : found->dump();
+    problem += ", but GPT-2 has " + wanted.dump();
+    bad_file(file, problem);
   }
 }
 

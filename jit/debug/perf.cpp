@@ -94,7 +94,9 @@ struct Profile {
 
   Profile() {
     // perf learns the file's name from this mapping.
-    const bool announced = dump.write(file_header()) && mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump.descriptor(), 0) != MAP_FAILED;
+    const bool announced =
+        dump.write(file_header()) &&
+        mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump.descriptor(), 0) != MAP_FAILED;
     if (!announced) std::perror("tilewright: TILEWRIGHT_PERF: source lines will be missing");
   }
 };

@@ -85,7 +85,7 @@ Settings tuned_settings(const KernelEntry& entry, const CommandLine& line, Reque
   if (::access(line.tuned.c_str(), F_OK) != 0) {
     throw Error("bad-file", fmt::format("there is no tuning file '{}'", line.tuned));
   }
-  const Settings given = request.settings;
+  Settings given = request.settings;
   const auto make = [&](const Settings& settings) {
     request.settings = settings;
     return entry.make(request);

@@ -7,6 +7,7 @@
 #include <llvm/TargetParser/Triple.h>
 
 // Names to include, since few files can afford the time that ORC's headers take.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #if LLVM_VERSION_MAJOR >= 21
 #define TILEWRIGHT_SELF_EXECUTOR_HEADER <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 #else
@@ -17,6 +18,7 @@
 #else
 #define TILEWRIGHT_ABSOLUTE_SYMBOLS_HEADER <llvm/ExecutionEngine/Orc/Core.h>
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace tilewright::detail {
 

@@ -47,7 +47,10 @@ double rate_of_round(int threads, const Burst& burst) {
     const double start = thread_seconds();
     double done = 0;
     double spent = 0;
-    for (; spent < seconds; spent = thread_seconds() - start) done += burst(thread);
+    while (spent < seconds) {
+      done += burst(thread);
+      spent = thread_seconds() - start;
+    }
     rates[thread] = done / spent / 1e9;
   };
   {

@@ -158,7 +158,7 @@ TEST_CASE("API: views, allocations and indirect access") {
     tw::MemrefTile<float> corner = fixed.subtensor({2, 3});
     corner += tw::load(x());
     const tw::Tile at = tw::constant<std::int32_t>({2, 1}, {0, 3});
-    tw::scatter(fixed(tw::all, at), tw::gather(fixed(tw::all, at - at)) * 2);
+    tw::scatter(fixed(tw::all, at), tw::gather(fixed(tw::all, at * 0)) * 2);
     expect(fixed.view()(tw::all, tw::all), 12);
 
     const tw::TileSize partitions = tw::par_dim(2);

@@ -96,6 +96,7 @@ TEST_CASE("threads that allocate at once never share memory") {
   std::vector<int> overwritten(4, -1);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (unsigned i = 0; i < 4; ++i) {
       threads.emplace_back([&, i] { overwritten[i] = count_overwritten(i); });
     }

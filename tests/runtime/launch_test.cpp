@@ -148,6 +148,7 @@ TEST_CASE("launches run at once, from threads and from inside oneTBB tasks") {
   };
   {
     std::vector<std::jthread> threads;
+    threads.reserve(8);
     for (int i = 0; i < 8; ++i) threads.emplace_back(work, nullptr, i);
     detail::run_team(8, work, nullptr);  // A oneTBB loop that ThreadSanitizer can follow.
   }

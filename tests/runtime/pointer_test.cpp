@@ -7,7 +7,8 @@ namespace tilewright::test {
 namespace {
 
 TEST_CASE("only the flag makes a Q7Ptr null") {
-  static_assert(std::is_same_v<Q7PtrType, Q7Ptr> && std::is_same_v<UniqueQ7Ptr::pointer, Q7Ptr>);
+  static_assert(std::is_same_v<Q7PtrType, Q7Ptr>);
+  static_assert(std::is_same_v<UniqueQ7Ptr::pointer, Q7Ptr>);
   const Q7Ptr null = nullptr;
   CHECK((!Q7Ptr() && null == nullptr && nullptr == null && null == Q7Ptr()));
   CHECK((Q7Ptr(0) && Q7Ptr(0) != nullptr && nullptr != Q7Ptr(0) && Q7Ptr(0) != null));

@@ -43,8 +43,10 @@ TEST_CASE("kernels with equal graphs share code, and each keeps its own lines") 
   using Y = tw::Out<float>;
   using At = tw::Scalar<int>;
   const int line = __LINE__;
-  const auto first = tw::kernel("k", [](X x, At i, Y y) { tw::store(y(0), tw::load(x(i))); });
-  const auto second = tw::kernel("k", [](X x, At i, Y y) { tw::store(y(0), tw::load(x(i))); });
+  const auto first =
+      tw::kernel("k", [](const X& x, const At& i, const Y& y) { tw::store(y(0), tw::load(x(i))); });
+  const auto second =
+      tw::kernel("k", [](const X& x, const At& i, const Y& y) { tw::store(y(0), tw::load(x(i))); });
   const tw::Tensor x = floats(2, 4);
   const tw::Tensor y = floats(2, 4);
   CHECK(first.compile(x, 0, y).source() == CodeSource::compiler);

@@ -30,9 +30,9 @@ using Statement = Code<void>;
 
 /// Applies `function` to what the parts trace; their texts fill the braces of `format`.
 template <class T, class Function, class... Parts>
-Code<T> code(const std::string& format, Function function, const Parts&... parts) {
+Code<T> code(const std::string& format, const Function& function, const Parts&... parts) {
   return {fmt::format(fmt::runtime(format), parts.text...),
-          [function, parts...]([[maybe_unused]] Names& names) -> T {
+          [function = function, parts...]([[maybe_unused]] Names& names) -> T {
             return function(parts.trace(names)...);
           }};
 }

@@ -205,7 +205,7 @@ int main(int argc, char** argv) try {
   tilewright::fuzz::Settings settings;
   if (tilewright::fuzz::parse({argv, argv + argc}, settings))
     return tilewright::fuzz::run(settings);
-  std::fputs(tilewright::fuzz::usage.data(), stderr);
+  fmt::print(stderr, "{}", tilewright::fuzz::usage);
   return 2;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "kernel_fuzz: %s\n", error.what());

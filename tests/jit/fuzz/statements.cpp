@@ -117,7 +117,7 @@ void Generator::assign() {
   if (&other != &target && other.type == target.type && other.shape == shape &&
       other.bound == target.bound && choose_.percent(40)) {
     emit(code<void>(
-        "std::swap({}, {});\n", [](AnyTile* a, AnyTile* b) { a->swap(*b); }, named(target),
+        "std::swap({}, {});\n", [](AnyTile* a, AnyTile* b) { a->exchange_with(*b); }, named(target),
         named(other)));
   } else if (shape[1].range == none && exotic()) {
     const std::int64_t length = choose_.between(1, static_cast<int>(shape[1].capacity));

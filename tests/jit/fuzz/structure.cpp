@@ -46,8 +46,7 @@ Expr Generator::reduction(DType type, const Shape& shape, int depth) {
   if (name == "prod") a = unary("tw::sign", a);
   if (name.ends_with("sum")) a = tamed(a, exact_limit / count);
   const Expr masked = maybe_masked(a, source, depth);
-  const Expr result =
-      across(name, type, masked, axes, name.ends_with("sum") ? a.bound * count : a.bound);
+  Expr result = across(name, type, masked, axes, name.ends_with("sum") ? a.bound * count : a.bound);
   const bool may_be_empty =
       masked.text != a.text || std::ranges::any_of(axes, [&](int d) {
         return source[d].range != none && running(source[d].range)->taken_from;

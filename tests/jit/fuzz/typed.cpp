@@ -21,7 +21,9 @@ class TypedTile final : public AnyTile {
   [[nodiscard]] Operand read() const override { return tile_; }
   void assign(const Operand& value) override { tile_ = Expression<T>(value); }
   void add(const Operand& value) override { tile_ += Expression<T>(value); }
-  void swap(AnyTile& other) override { std::swap(tile_, static_cast<TypedTile&>(other).tile_); }
+  void exchange_with(AnyTile& other) override {
+    std::swap(tile_, static_cast<TypedTile&>(other).tile_);
+  }
   AnyView view() override { return AnyView(Inside::view(tile_.view(), {})); }
 
  private:

@@ -24,7 +24,7 @@ class AnyTile {
   virtual void assign(const Operand& value) = 0;
   virtual void add(const Operand& value) = 0;
   /// `other` has the same T.
-  virtual void swap(AnyTile& other) = 0;
+  virtual void exchange_with(AnyTile& other) = 0;
   virtual AnyView view() = 0;
 };
 

@@ -46,7 +46,7 @@ TEST_CASE("An access out of bounds names the element and the iteration") {
 }
 
 TEST_CASE("A bad index from data is reported before the store writes anything") {
-  const auto scatter = debugged([](Ids ids, tw::Out<float> y) {
+  const auto scatter = debugged([](const Ids& ids, tw::Out<float> y) {
     tw::store(y(tw::load(ids(tw::all, tw::new_axis)), tw::all), 7);
   });
   const int line = __LINE__ - 2;
@@ -129,7 +129,7 @@ TEST_CASE("Each iteration's allocation starts undefined") {
 }
 
 TEST_CASE("Two parallel iterations that write one element are named") {
-  const auto scatter = debugged([](Ids ids, tw::Out<float> y) {
+  const auto scatter = debugged([](const Ids& ids, tw::Out<float> y) {
     tw::parallel_for(tw::tiles(ids.shape(0), 2), [&](const tw::Slice& rows) {
       tw::store(y.named("y")(tw::load(ids(rows, tw::new_axis)), tw::all), 1);
     });
@@ -144,7 +144,7 @@ TEST_CASE("Two parallel iterations that write one element are named") {
 }
 
 TEST_CASE("A read conflicts with another iteration's write, in either order") {
-  const auto move = debugged([](Ids from, Ids to, tw::InOut<float> y) {
+  const auto move = debugged([](const Ids& from, Ids to, tw::InOut<float> y) {
     tw::parallel_for(from.shape(0), [&](const tw::Index& i) {
       const tw::Tile row = tw::load(y(tw::to_index(tw::load(from(tw::slice(i, 1)))), tw::all));
       tw::store(y(tw::to_index(tw::load(to(tw::slice(i, 1)))), tw::all), row);
@@ -161,7 +161,7 @@ TEST_CASE("A read conflicts with another iteration's write, in either order") {
 }
 
 TEST_CASE("Conflicts are found at each level of a grid, but not between grids") {
-  const auto grids = debugged([](Ids ids, tw::Out<float> y) {
+  const auto grids = debugged([](const Ids& ids, tw::Out<float> y) {
     tw::serial_for(2, [&](const tw::Index&) {
       tw::parallel_for(2, [&](const tw::Index& i) {
         tw::parallel_for(2, [&](const tw::Index& j) {
@@ -181,7 +181,7 @@ TEST_CASE("Conflicts are found at each level of a grid, but not between grids") 
 }
 
 TEST_CASE("Atomics of one kind may meet, and of two kinds may not") {
-  const auto update = debugged([](Ids added, Ids raised, tw::InOut<float> y) {
+  const auto update = debugged([](const Ids& added, Ids raised, tw::InOut<float> y) {
     tw::parallel_for(tw::tiles(added.shape(0), 2), [&](const tw::Slice& rows) {
       tw::atomic_add(y(tw::load(added(rows, tw::new_axis))), 1);
       tw::atomic_max(y(tw::load(raised(rows, tw::new_axis))), 9);
@@ -196,7 +196,7 @@ TEST_CASE("Atomics of one kind may meet, and of two kinds may not") {
 }
 
 TEST_CASE("A block read through an index from data must still hold its slot") {
-  const auto blocks = debugged([](Ids which, tw::Out<float> y) {
+  const auto blocks = debugged([](const Ids& which, tw::Out<float> y) {
     auto ring = tw::allocate<float>({3, tw::par_dim(1), 2}, tw::sbuf, {.multi_buffer = 2});
     for (int block = 0; block < 3; ++block) ring[block] = block;
     tw::store(y(tw::all), ring[tw::to_index(tw::load(which(tw::all)))]);

@@ -110,7 +110,7 @@ std::vector<float> batch(std::uint64_t number, std::uint64_t stride) {
   std::vector<float> x;
   if (number == 0) {
     x = awkward_values(DType::f32).to_vector<float>();
-    for (float value = -130; value < 130; value += 0x1.01p-5F) x.push_back(value);
+    for (int i = -4144; i <= 4144; ++i) x.push_back(static_cast<float>(i) * 0x1.01p-5F);
     // The edges of exp's range, and the f32 that is nearest to a multiple of pi / 2.
     x.insert(x.end(), {88.72283F, 88.72284F, -87.33655F, -103.97208F, -149, -150, 0x1.f37c8ap95F,
                        std::numbers::pi_v<float>, std::numeric_limits<float>::max()});
