@@ -246,6 +246,13 @@ Operand read(const ViewHandle& handle) {
 void assign(const ViewHandle& handle, const Operand& value, Location where) {
   Trace& trace = enter(where);
   refuse_indirect(trace, checked(trace, handle));
+  // std::swap's temporary is only a second view, so it would lose one side's elements.
+  if (const std::string_view file = where.file;
+      file.ends_with("/bits/move.h") || file.ends_with("/__utility/swap.h")) {
+    trace.fail("bad-destination",
+               "a view holds no values, so std::swap and std::exchange cannot keep the old ones. "
+               "Copy one side to a tw::Tile, and then assign both");
+  }
   store(handle, value, {}, std::nullopt, where);
 }
 

@@ -240,7 +240,6 @@ lang::TileRange tiles(const Index& count, const Index& size, detail::Location wh
   return tiles(0, count, size, where);
 }
 
-TileShape::TileShape(const std::vector<std::int64_t>& sizes) : sizes_(sizes.begin(), sizes.end()) {}
 TileShape::TileShape(const std::vector<Index>& sizes) : sizes_(sizes.begin(), sizes.end()) {}
 
 }  // namespace tilewright

@@ -212,6 +212,21 @@ Operand apply(Fn fn, DType from, DType to, std::initializer_list<Operand> operan
   return Operand(boxed({Lazy::Application{fn, from, operands}, to, weak, depth}));
 }
 
+void check_holds(DType type, const Operand& number, Location where) {
+  const Trace& trace = enter(where);
+  const auto& what = tree_of(trace, number).what;
+  if (const auto* whole = std::get_if<Lazy::Whole>(&what)) {
+    encode(trace, *whole, type);
+    return;
+  }
+  const double real = std::get<double>(what);
+  if (real != std::trunc(real) || std::abs(real) >= 0x1p64) {
+    refuse_number(trace, fmt::format("{}", real), type);
+  }
+  const auto magnitude = static_cast<std::uint64_t>(std::abs(real));
+  encode(trace, Lazy::Whole{real < 0 ? 0 - magnitude : magnitude, real < 0}, type);
+}
+
 bool is_weak(const Operand& operand) { return operand.tree() && operand.tree()->weak; }
 
 std::optional<IndexValue> as_index(const Operand& operand) {

@@ -56,6 +56,29 @@ View gathered_by(Trace& trace, const DataTile& tile, InstTile positions) {
   return view;
 }
 
+InstTile positions_of_largest(Trace& trace, InstTile keys, std::int64_t k) {
+  Node node = make_node(Op::top_k, DType::i32, trace.dims_of(keys), {keys});
+  node.dims.back() = {k, shorter(trace, node.dims.back().length, trace.constant(k))};
+  return trace.add(std::move(node));
+}
+
+/// A 64-bit integer leaves no key free, so dead elements tie with live ones of the lowest value.
+/// Those ranks are taken from a second ranking: keys above the lowest, then live ones, then dead.
+InstTile put_dead_last(Trace& trace, InstTile positions, InstTile keys, InstTile live,
+                       std::int64_t k) {
+  const DType type = trace.type_of(keys);
+  const InstTile lowest = literal(trace, type, type == DType::u64 ? 0 : sign_bit, 2);
+  const auto above_lowest = [&](InstTile key) {
+    return map(trace, Fn::less, DType::boolean, {lowest, key});
+  };
+  const InstTile tiers =
+      map(trace, Fn::add, DType::i32,
+          {convert(trace, above_lowest(keys), DType::i32), convert(trace, live, DType::i32)});
+  const InstTile chosen = read_view(trace, gathered_by(trace, {keys}, positions)).value;
+  return map(trace, Fn::select, DType::i32,
+             {above_lowest(chosen), positions, positions_of_largest(trace, tiers, k)});
+}
+
 }  // namespace
 
 Ranking top_k(const Operand& value, std::int64_t k, Location where) {
@@ -64,9 +87,12 @@ Ranking top_k(const Operand& value, std::int64_t k, Location where) {
     trace.fail("bad-argument", fmt::format("top_k was asked for {} elements. Use 0 to 2^48", k));
   }
   const DataTile tile = evaluate(trace, value);
-  Node node = make_node(Op::top_k, DType::i32, trace.dims_of(tile.value), {ranked(trace, tile)});
-  node.dims.back() = {k, shorter(trace, node.dims.back().length, trace.constant(k))};
-  const InstTile positions = trace.add(std::move(node));
+  const InstTile keys = ranked(trace, tile);
+  InstTile positions = positions_of_largest(trace, keys, k);
+  const DType type = trace.type_of(tile.value);
+  if (tile.predicate != none && (type == DType::i64 || type == DType::u64)) {
+    positions = put_dead_last(trace, positions, keys, tile.predicate, k);
+  }
   const DataTile values = read_view(trace, gathered_by(trace, tile, positions));
   return {hold_in(trace, values, Space::sbuf),
           hold_in(trace, {positions, values.predicate}, Space::sbuf)};

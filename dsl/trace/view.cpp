@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
+#include <tuple>
 
 #include "dsl/graph/print.hpp"
 #include "dsl/trace/lazy.hpp"
@@ -67,6 +69,31 @@ Axis axis_at(Trace& trace, const View& view, int dim) {
 
 }  // namespace
 
+ViewVariable::ViewVariable(ViewHandle view) : view_(std::move(view)) {}
+
+ViewVariable& ViewVariable::operator=(const ViewVariable& other) {
+  if (this == &other) return *this;
+  witness_ = other.witness_;
+  view_ = other.view_;
+  const Trace* trace = current_trace();
+  if (trace != nullptr && view_ && view_->trace == trace->serial &&
+      trace->is_open(view_->assigned_in)) {
+    View view = *view_;
+    view.assigned_in = trace->block();
+    view_ = share(std::move(view));
+  }
+  return *this;
+}
+
+ViewVariable::operator const ViewHandle&() const {
+  std::ignore = witness_.traced();
+  return view_;
+}
+
+int Axes::clamped(std::int64_t axis) {
+  return static_cast<int>(std::clamp<std::int64_t>(axis, INT_MIN, INT_MAX));
+}
+
 View root_of(Trace& trace, BufferId id) {
   const Buffer& buffer = trace.graph.buffers[id];
   View view = new_view(trace, buffer.type, buffer.space, buffer.scope);
@@ -94,6 +121,13 @@ View checked(Trace& trace, const ViewHandle& view) {
   if (!view) trace.fail("out-of-scope", "a KernelTensor was never set. Make it with tw::allocate");
   if (view->trace != trace.serial) refuse_foreign(trace, "a tensor");
   if (!trace.is_open(view->scope)) refuse_late(trace, describe(trace, *view), view->scope);
+  if (!trace.is_open(view->assigned_in)) {
+    const Node& owner = trace.graph.nodes[trace.graph.blocks[view->assigned_in].owner];
+    trace.fail("out-of-scope",
+               fmt::format("a handle to {} is used after the loop or `when` of line {}, where it "
+                           "was assigned, but only tiles are carried. Move this statement inside",
+                           describe(trace, *view), owner.where.line));
+  }
   if (view->indirect) {
     const DataTile& address = view->indirect->address;
     const BlockId scope = trace.graph.nodes[std::max(address.value, address.predicate)].block;

@@ -28,6 +28,7 @@ struct View {
   std::uint64_t trace = 0;
   BlockId scope = 0;        ///< The root's.
   BlockId index_scope = 0;  ///< The innermost block that an Index in it belongs to.
+  BlockId assigned_in = 0;  ///< Where the variable that it came from was last assigned.
 
   // The root is a buffer or a Tile.
   BufferId buffer = none;

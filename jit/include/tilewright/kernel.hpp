@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -120,10 +121,10 @@ Kernel<P...> kernel_type(ParameterList<P...>);
 /// Makes a kernel from a lambda that takes `In`, `Out`, `InOut` and `Scalar` parameters. Nothing is
 /// traced until the first call.
 template <class F>
-[[nodiscard]] auto kernel(std::string name, F lambda, Options options = {},
+[[nodiscard]] auto kernel(std::string_view name, F lambda, Options options = {},
                           detail::Location where = std::source_location::current()) {
   using Typed = decltype(detail::kernel_type(detail::ParametersOf<F>{}));
-  return Typed(std::move(name), detail::make_body(std::move(lambda)), std::move(options), where);
+  return Typed(std::string(name), detail::make_body(std::move(lambda)), std::move(options), where);
 }
 
 /// How many signatures all the kernels of this process have been compiled for.

@@ -80,7 +80,10 @@ concept Elementwise = Computable<A> && Computable<B> && !(Element<A> && Element<
 
 /// How strongly an operand claims the result's type.
 template <class X>
-inline constexpr int claim = TileLike<X> ? 4 : (Floating<X> ? 2 : 0) + (ScalarLike<X> ? 1 : 0);
+inline constexpr int claim = TileLike<X> ? 5 : (Floating<X> ? 2 : 0) + (ScalarLike<X> ? 1 : 0);
+template <ScalarLike X>
+  requires std::same_as<typename X::scalar_element, double>
+inline constexpr int claim<X> = 4;
 /// The type in which A and B meet. Tracing refuses tiles that do not have it.
 template <class A, class B = A>
 using Common = Computed<ElementOf<std::conditional_t<(claim<A> >= claim<B>), A, B>>>;

@@ -1,6 +1,7 @@
 // The tracer's entry points, over which the language's templates are a typed skin.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -30,6 +31,38 @@ struct TileHandle {
 struct View;
 using ViewHandle = std::shared_ptr<const View>;
 
+/// A view in a variable of the user's. No loop or `when` carries one, so like an Index, one that a
+/// body assigns lasts as long as the body, which must not have read it before.
+class ViewVariable {
+ public:
+  explicit ViewVariable(ViewHandle view);
+  ViewVariable(const ViewVariable&) = default;
+  ~ViewVariable() = default;
+  ViewVariable& operator=(const ViewVariable& other);
+
+  operator const ViewHandle&() const;
+
+ private:
+  ViewHandle view_;
+  Index witness_ = 0;  ///< Read and assigned whenever the view is.
+};
+
+/// An axis or a list of them. A negative one counts from the last.
+struct Axes {
+  template <std::integral... Ints>
+  Axes(Ints... axes) : list{clamped(axes)...} {}
+  template <Integers Range>
+  Axes(const Range& axes) {
+    for (const auto axis : axes) list.push_back(clamped(axis));
+  }
+
+  std::vector<int> list;
+
+ private:
+  /// An axis too large for an int must not wrap round to one that exists.
+  static int clamped(std::int64_t axis);
+};
+
 // Tiles. With no `space`, a tile stays where its value is, or goes to SBUF.
 TileHandle make_tile(const Operand& value, DType type, std::optional<Space> space, Location where);
 TileHandle copy_tile(TileHandle tile, Location where);
@@ -43,6 +76,8 @@ TileHandle fill(const TileShape& shape, const Operand& value, DType type, Space 
 TileHandle iota(const TileShape& shape, int axis, DType type, Location where);
 TileHandle positions(const Slice& slice, int axis, DType type, Location where);
 TileHandle constant(const TileShape& shape, std::string bytes, DType type, Location where);
+/// Throws unless the integer `type` holds `number` exactly.
+void check_holds(DType type, const Operand& number, Location where);
 Operand masked(const Operand& value, const Operand& mask, Location where);
 Operand in_order(const Operand& value, Location where);
 Index to_index(const Operand& value, Location where);

@@ -43,6 +43,10 @@ Index combine(IndexFn fn, const Index& a, const Index& b);
 
 struct Sizes;
 
+/// A vector, array or other container of integers.
+template <class Range>
+concept Integers = std::integral<typename Range::value_type> && requires(Range r) { r.begin(); };
+
 }  // namespace detail::lang
 
 /// A 64-bit integer that is known when the kernel runs. Comparisons give 0 or 1.
@@ -91,6 +95,8 @@ class Index : public detail::lang::Traced<Index> {
   Index& operator+=(const Index& b) { return *this = *this + b; }
   Index& operator-=(const Index& b) { return *this = *this - b; }
   Index& operator*=(const Index& b) { return *this = *this * b; }
+  Index& operator/=(const Index& b) { return *this = *this / b; }
+  Index& operator%=(const Index& b) { return *this = *this % b; }
 
  private:
   detail::lang::IndexValue value_;
@@ -204,7 +210,8 @@ class TileShape {
   /// From one size for each dimension.
   TileShape(std::initializer_list<TileSize> sizes) : sizes_(sizes) {}
   TileShape(std::vector<TileSize> sizes) : sizes_(std::move(sizes)) {}
-  TileShape(const std::vector<std::int64_t>& sizes);
+  template <detail::lang::Integers Range>
+  TileShape(const Range& sizes) : sizes_(sizes.begin(), sizes.end()) {}
   TileShape(const std::vector<Index>& sizes);
 
   /// One entry for each dimension.

@@ -77,7 +77,6 @@ class KernelTensor : public MemrefTile<T> {
   }
   /// Makes this handle refer to the other's tensor; `a() = b` copies elements instead.
   KernelTensor& operator=(const KernelTensor& other) {  // NOLINT(*-unhandled-self-assignment)
-    assignments_ = other.assignments_;
     this->view_ = other.view_;
     return *this;
   }
@@ -88,9 +87,6 @@ class KernelTensor : public MemrefTile<T> {
   MemrefTile<T> operator()(detail::Location where = detail::lang::Here::current()) const {
     return MemrefTile<T>(subscript(this->view_, detail::lang::Subscripts(where)));
   }
-
- private:
-  Index assignments_ = 0;  // No loop carries a handle, and an Index notices one that is meant to.
 };
 
 /// A KernelTensor with block dimensions before the one marked `par_dim`. `tensor[i]`, or the first

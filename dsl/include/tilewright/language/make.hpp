@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include <tilewright/language/tile.hpp>
@@ -44,6 +45,10 @@ Tile<T> constant(const TileShape& shape, const Values& values,
                  detail::Location where = detail::lang::Here::current()) {
   std::string bytes;
   for (const auto& value : values) {
+    using Given = std::remove_cvref_t<decltype(value)>;
+    if constexpr (detail::is_integer(dtype_of<T>) && Element<Given> && !std::is_same_v<Given, T>) {
+      detail::lang::check_holds(dtype_of<T>, value, where);
+    }
     const auto element = static_cast<T>(value);
     bytes.append(reinterpret_cast<const char*>(&element), sizeof(T));
   }

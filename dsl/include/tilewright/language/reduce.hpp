@@ -2,24 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <type_traits>
-#include <utility>
-#include <vector>
 
 #include <tilewright/language/tile.hpp>
 
 namespace tilewright {
 namespace detail::lang {
-
-/// An axis or a list of them. A negative one counts from the last.
-struct Axes {
-  Axes(int axis) : list{axis} {}
-  Axes(std::initializer_list<int> axes) : list(axes) {}
-  Axes(std::vector<int> axes) : list(std::move(axes)) {}
-
-  std::vector<int> list;
-};
 
 template <class X>
 using SumOf = Summed<ElementOf<X>>;

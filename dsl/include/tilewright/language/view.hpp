@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <tilewright/detail/tile_base.hpp>
 
@@ -145,7 +144,7 @@ class MemrefTile : public detail::lang::Computes<MemrefTile<T>, T>,
     return view_;
   }
 
-  detail::lang::ViewHandle view_;
+  detail::lang::ViewVariable view_;
 };
 
 /// An affine window on a tensor. Its members compose, and subscripting it gives a Ref.
@@ -158,6 +157,10 @@ class TensorView : public detail::lang::Shaped<TensorView<T, Ref>> {
 
   /// For the tracer.
   explicit TensorView(detail::lang::ViewHandle view) : view_(std::move(view)) {}
+  /// A view of HBM that can be written serves where one is only read.
+  template <class U>
+    requires(!std::is_const_v<U> && std::is_same_v<Ref<T>, TensorRef<const U>>)
+  TensorView(const TensorView<U>& other) : view_(detail::lang::Inside::view(other, {})) {}
 
   /// The elements to load or store. Missing trailing entries are `all`.
   template <class... Rest>
@@ -176,9 +179,9 @@ class TensorView : public detail::lang::Shaped<TensorView<T, Ref>> {
     return TensorView(detail::lang::slice(view_, first.then(rest...)));
   }
   /// Dimension d of the result is dimension `order[d]` of this view.
-  [[nodiscard]] TensorView permute(const std::vector<int>& order,
+  [[nodiscard]] TensorView permute(const detail::lang::Axes& order,
                                    detail::Location where = Here::current()) const {
-    return TensorView(detail::lang::permute(view_, order, where));
+    return TensorView(detail::lang::permute(view_, order.list, where));
   }
   /// Adds a dimension of size 1, which becomes dimension `axis`.
   [[nodiscard]] TensorView expand_dims(int axis, detail::Location where = Here::current()) const {
@@ -217,7 +220,7 @@ class TensorView : public detail::lang::Shaped<TensorView<T, Ref>> {
     return view_;
   }
 
-  detail::lang::ViewHandle view_;
+  detail::lang::ViewVariable view_;
 };
 
 }  // namespace tilewright
