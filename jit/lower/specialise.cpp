@@ -27,11 +27,12 @@ class Folder {
       fold(loop.end);
     }
     for (Node& node : graph_.nodes) {
-      tighten(node.dims);
+      // A constant's elements are laid out by its capacities.
+      tighten(node.dims, node.op != Op::constant);
       fold(node.index);
     }
     for (Buffer& buffer : graph_.buffers) {
-      if (buffer.carried) tighten(buffer.dims);
+      if (buffer.carried) tighten(buffer.dims, true);
     }
     for (MemrefTileND& access : graph_.accesses) {
       for (IndexId& index : access.indices) fold(index);
@@ -68,12 +69,12 @@ class Folder {
     id = entry->second;
   }
 
-  void tighten(Dims& dims) {
+  void tighten(Dims& dims, bool shrinks) {
     for (Dim& dim : dims) {
       fold(dim.length);
       const auto [least, most] = range_of(graph_, dim.length);
       if (least == most) dim.length = graph_.indices.constant(most);
-      dim.capacity = std::max<std::int64_t>(std::min(dim.capacity, most), 1);
+      if (shrinks) dim.capacity = std::max<std::int64_t>(std::min(dim.capacity, most), 1);
     }
   }
 

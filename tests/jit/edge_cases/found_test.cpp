@@ -20,5 +20,19 @@ TEST_CASE("A view of one row takes a store through a larger tile") {
   CHECK(difference(y, {0, 0, 7, 7}) == "");
 }
 
+TEST_CASE("a constant keeps its layout when only part of it can be live") {
+  EVERYWHERE(options);
+  const auto corner = kernel(
+      "corner",
+      [](Out<float> y) {
+        serial_for(tiles(y.shape(1), 3),
+                   [&](Slice s) { store(y(all, s), constant<float>({2, s}, {1, 2, 3, 4, 5, 6})); });
+      },
+      options);
+  const Tensor y = Tensor::zeros<float>({2, 2});
+  corner(y);
+  CHECK(difference(y, {1, 2, 4, 5}) == "");
+}
+
 }  // namespace
 }  // namespace tilewright::test

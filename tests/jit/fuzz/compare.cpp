@@ -81,6 +81,8 @@ AnyKernel kernel_for(const RandomKernel& random, Engine engine,
                      const Configuration& configuration) {
   const Options options{Target::cpu(), configuration.isa, engine, configuration.threads};
   const AnyKernel kernel("random", random.body, options, std::source_location::current());
+  if (configuration.foreign != 0)
+    return detail::with_machine(kernel, detail::machine_with(configuration.foreign, "generic"));
   if (!configuration.wide) return kernel;
   detail::Machine machine = detail::machine_for(configuration.isa);
   machine.vector_bytes = 64;
@@ -134,7 +136,19 @@ std::vector<Configuration> every_configuration() {
   return all;
 }
 
+std::vector<Configuration> foreign_configurations() {
+  namespace cpu = detail::cpu;
+  constexpr detail::CpuFeatures avx2 = cpu::sse2 | cpu::sse4 | cpu::avx2;
+  constexpr detail::CpuFeatures dots = cpu::avx512_vnni | cpu::avx512_bf16;
+  return {{.foreign = avx2 | cpu::avx512},
+          {.foreign = avx2 | cpu::avx512 | dots},
+          {.foreign = avx2 | cpu::avx_vnni},
+          {.foreign = cpu::neon},
+          {.foreign = cpu::neon | cpu::neon_dot}};
+}
+
 std::string describe(const Configuration& configuration) {
+  if (configuration.foreign != 0) return detail::feature_string(configuration.foreign);
   const std::uint64_t bytes = configuration.page_bytes;
   return fmt::format("{}{}, threads {}, {}", name_of(configuration.isa),
                      configuration.wide ? " with 64-byte vectors" : "", configuration.threads,
@@ -161,6 +175,16 @@ Outcome compare(const RandomKernel& kernel, const std::vector<Configuration>& co
   for (std::size_t at = 0; at < configurations.size(); ++at) {
     *running = at;
     const Configuration& now = configurations[at];
+    if (now.foreign != 0) {
+      try {
+        (void)kernel_for(kernel, Engine::interpreter, now)
+            .compile_for(arguments_of(kernel.recipes, initial))
+            .dump(Stage::assembly);
+      } catch (const Error& error) {
+        return {Verdict::jit_threw, at, error.what()};
+      }
+      continue;
+    }
     const Configuration& before = configurations[at == 0 ? 0 : at - 1];
     // The code does not depend on the window size.
     if (!compiled || now.isa != before.isa || now.threads != before.threads) {

@@ -7,6 +7,7 @@
 
 #include <tilewright/options.hpp>
 
+#include "runtime/call/cpu.hpp"
 #include "tests/jit/fuzz/random_kernel.hpp"
 
 namespace tilewright::fuzz {
@@ -15,11 +16,14 @@ struct Configuration {
   Isa isa = Isa::baseline;
   bool wide = false;  ///< Lowers as for AVX-512, and leaves LLVM to split the vectors.
   int threads = 1;
-  std::uint64_t page_bytes = 0;  ///< Small pages are scattered. Zero is the device's own size.
+  std::uint64_t page_bytes = 0;     ///< Small pages are scattered. Zero is the device's own size.
+  detail::CpuFeatures foreign = 0;  ///< If set, the kernel is only compiled, for a CPU with these.
 };
 
 /// Each instruction set that runs here, with each thread count and window size.
 std::vector<Configuration> every_configuration();
+/// CPUs of other kinds, with and without their dot instructions.
+std::vector<Configuration> foreign_configurations();
 std::string describe(const Configuration& configuration);
 
 enum class Verdict : std::uint8_t {

@@ -25,6 +25,7 @@ namespace {
 constexpr std::string_view usage = R"(usage: kernel_fuzz FIRST_SEED COUNT [OPTION...]
 Each kernel runs on the interpreter, and on the JIT in one configuration that its seed picks.
   --everywhere  use every instruction set, thread count and window size for each kernel
+  --foreign     only compile, for AVX-512, VNNI and NEON
   --no-shrink   report failures as they are found
   --print       print each kernel and its loops, and each that the planner refuses
 )";
@@ -36,6 +37,7 @@ struct Settings {
   std::uint64_t first = 0;
   std::uint64_t count = 0;
   bool everywhere = false;
+  bool foreign = false;
   bool shrinks = true;
   bool prints = false;
 };
@@ -71,7 +73,8 @@ Outcome isolated(Progress& progress, const std::function<Outcome()>& work) {
 }
 
 std::vector<Configuration> configurations_for(const Settings& settings, std::uint64_t seed) {
-  std::vector<Configuration> all = every_configuration();
+  std::vector<Configuration> all =
+      settings.foreign ? foreign_configurations() : every_configuration();
   if (settings.everywhere) return all;
   return {all[seed % all.size()]};
 }
@@ -185,6 +188,8 @@ bool parse(std::span<char*> arguments, Settings& settings) {
   for (const std::string_view option : arguments.subspan(3)) {
     if (option == "--everywhere") {
       settings.everywhere = true;
+    } else if (option == "--foreign") {
+      settings.foreign = true;
     } else if (option == "--no-shrink") {
       settings.shrinks = false;
     } else if (option == "--print") {
