@@ -19,7 +19,9 @@ Value* lane_stride(Frame& frame, const Place& place, const Coordinates& at) {
 }
 
 Value* lane_pointers(Frame& frame, Value* pointer, Value* stride, int lanes) {
-  return frame.offset(pointer, frame.mul(frame.ramp(frame.b.getInt64Ty(), lanes, 1), stride));
+  // A dimension of size 1 has no stride, even in a larger tile.
+  return frame.splat(
+      frame.offset(pointer, frame.mul(frame.ramp(frame.b.getInt64Ty(), lanes, 1), stride)), lanes);
 }
 
 /// Every `step`th element, from whole vectors. In HBM the last one is moved back to end with the

@@ -20,7 +20,7 @@ TEST_CASE("A view of one row takes a store through a larger tile") {
   CHECK(difference(y, {0, 0, 7, 7}) == "");
 }
 
-TEST_CASE("a constant keeps its layout when only part of it can be live") {
+TEST_CASE("A constant keeps its layout when only part of it can be live") {
   EVERYWHERE(options);
   const auto corner = kernel(
       "corner",
@@ -32,6 +32,18 @@ TEST_CASE("a constant keeps its layout when only part of it can be live") {
   const Tensor y = Tensor::zeros<float>({2, 2});
   corner(y);
   CHECK(difference(y, {1, 2, 4, 5}) == "");
+}
+
+TEST_CASE("A view of one column takes a store of run-time width") {
+  EVERYWHERE(options);
+  const auto body = [](In<float> x, Out<float> y) {
+    serial_for(tiles(x.extent(1), 4), [&](const Slice& s) {
+      store(y.slice(all, slice(1, 1, -1))(all, s), load(x(all, s)));
+    });
+  };
+  const Tensor y = Tensor::zeros<float>({2, 2});
+  kernel("one_column", body, options)(tensor_of(DType::f32, {2, 1}, {3, 4}), y);
+  CHECK(difference(y, {0, 3, 0, 4}) == "");
 }
 
 }  // namespace
