@@ -127,8 +127,8 @@ class Retiler {
       const std::int64_t depth = most_live(dim(0, 1));
       const std::int64_t fitting = machine_.l2_bytes / 2 / (depth * bytes) / width * width;
       // Streamed rows should be as long as sharing them among the workers allows.
-      const std::int64_t shared =
-          std::min<std::int64_t>(ceil_div(count_of(n), program_.options.threads), 4096);
+      const std::int64_t shared = std::clamp<std::int64_t>(
+          ceil_div(count_of(n), program_.options.threads), 4 * width, 4096);
       const std::int64_t most = streams ? shared : std::clamp<std::int64_t>(fitting, width, 512);
       set_size(n, even_piece(count_of(n), most, width));
       if (streams) settled_.push_back(n);
