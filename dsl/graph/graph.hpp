@@ -129,7 +129,7 @@ struct MemrefTileND {
   std::vector<IndexId> indices;  ///< One for each dimension of the buffer or value.
   IndexId block = none;          ///< Of a block tensor: the row-major block number; uses no axis.
   /// Together these keep every index, and the block, inside the buffer. A bound that fails is
-  /// index-out-of-range if it uses the address and out-of-bounds if not.
+  /// index-out-of-range if it uses the address or a `from_tile`, and out-of-bounds if not.
   std::vector<Bound> bounds;
   bool skip_out_of_range = false;  ///< Elements that fail a bound on the address are left out.
   AccessPattern pattern;           ///< Not set for a view of a value.

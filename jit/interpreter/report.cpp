@@ -62,6 +62,9 @@ void report_bound(const Site& site, std::size_t at, const Bound& bound, std::int
     fail(site, "index-out-of-range", what,
          "Correct the indices, or leave such elements out with skip_out_of_range()");
   }
+  if (site.graph.indices.mentions(bound.index, AtomKind::from_tile)) {
+    fail(site, "index-out-of-range", what, "Correct the index, or guard the access with tw::when");
+  }
   fail(site, "out-of-bounds", what, "Shorten or move the slice, or guard it with a mask");
 }
 

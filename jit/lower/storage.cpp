@@ -39,6 +39,8 @@ class Allocator {
     block_depth_[0] = 0;
     visit(program_.steps);
     for (const auto& [sink, matmul] : program_.matmuls) {
+      // The other forms write only what is live, and a column that they make must stay dense.
+      if (matmul.form != MatmulForm::blocked) continue;
       const Node& node = graph_.nodes[sink];
       (node.op == Op::store ? buffer_blocks_[buffer_of(graph_, node)] : value_blocks_[sink])
           .push_back(&matmul);

@@ -21,7 +21,8 @@ Error fault_error(const Fault& fault, const FaultSite& site) {
       fmt::format("in kernel '{}', index {}{} is outside dimension {} of {}, whose size is {}. {}",
                   site.kernel, fault.value, from_data ? ", read from data," : "", site.dim, tensor,
                   fault.limit,
-                  from_data ? "Correct the indices, or leave such rows out with skip_out_of_range()"
+                  from_data ? "Correct the indices, mask the access, or use skip_out_of_range() "
+                              "with an address tile"
                             : "Check the arguments' shapes, or guard the access with a mask"),
       site.where};
 }

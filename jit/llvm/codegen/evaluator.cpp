@@ -22,6 +22,15 @@ namespace {
 /// window has, so that its loads share their address arithmetic.
 constexpr std::int64_t most_unrolled = 9;
 
+/// Keeps LLVM from removing a volatile access, or merging it with the next. Masked accesses cannot
+/// be marked volatile, so a compiler barrier follows instead, and what a load gave is stored.
+Value* pinned(Frame& frame, const Node& access, Value* loaded = nullptr) {
+  if (!is_volatile(frame.graph, access)) return loaded;
+  if (loaded != nullptr) frame.b.CreateStore(loaded, frame.variable(loaded), /*isVolatile=*/true);
+  frame.b.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+  return loaded;
+}
+
 }  // namespace
 
 Value* is_streaming(Frame& frame, NodeId store) {
@@ -129,13 +138,13 @@ Value* Evaluator::compute(NodeId id, const Coordinates& at, Lanes lanes) {
     case Op::scan: return scan(id, at, lanes);
     case Op::load: {
       if (reach_of(graph_, node) != Reach::guarded)
-        return load(frame_, access_place(frame_, id), at, lanes);
+        return pinned(frame_, node, load(frame_, access_place(frame_, id), at, lanes));
       Value* fill =
           node.operands.empty() ? from_bits(frame_.i64(0), node.type) : input(node.operands[0]);
       Value* mask = input(node.mask);
       Value* address = node.address == none ? nullptr : index(node.address, at, lanes);
       frame_.at(id);
-      return GuardedAccess(frame_, id, at, lanes, mask, address).load(fill);
+      return pinned(frame_, node, GuardedAccess(frame_, id, at, lanes, mask, address).load(fill));
     }
     default: internal_error("a tile operation was left inside a sweep", node.where);
   }
@@ -274,17 +283,20 @@ void Evaluator::execute_store(NodeId id, const Coordinates& at, Lanes lanes) {
     if (node.atomic)
       stored = combine_atomic(node, access.load(from_bits(frame_.i64(0), node.type)), stored);
     access.store(stored);
+    pinned(frame_, node);
     return;
   }
   frame_.at(id);
   if (frame_.program.streaming.contains(id) && lanes.mask == nullptr &&
       lanes.count * size_of(node.type) >= 16) {
     store_streaming(id, at, lanes, stored);
+    pinned(frame_, node);
     return;
   }
   const Place place = access_place(frame_, id);
   if (node.atomic) stored = combine_atomic(node, load(frame_, place, at, lanes), stored);
   store(frame_, place, at, lanes, stored);
+  pinned(frame_, node);
 }
 
 }  // namespace tilewright::detail

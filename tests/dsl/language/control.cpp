@@ -122,6 +122,17 @@ TEST_CASE("to_index gives loop bounds and positions from data") {
         }) == Values{30, 20, 10, -1});
 }
 
+TEST_CASE("A position from to_index that leaves its tensor is blamed on the data") {
+  EVERYWHERE(options);
+  const int line = __LINE__ + 2;
+  const auto body = [](Input x, Output y) {
+    y() = tw::load(x(tw::to_index(tw::cast<int>(tw::load(x(0))))));
+  };
+  CHECK(run(options, floats({2}, {1, 9}), {1}, body) == Values{9});
+  check_throws([&] { run(options, floats({2}, {2, 9}), {1}, body); }, "index-out-of-range", line,
+               {"index 2"});
+}
+
 TEST_CASE("Tiles in vectors and structs are carried, moved and swapped as values") {
   EVERYWHERE(options);
   struct Pair {

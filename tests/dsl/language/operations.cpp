@@ -264,6 +264,32 @@ TEST_CASE("top_k ranks the live elements, and the first of equals wins") {
   CHECK(ranked(5, 0) == Values{7, 2, 2, -infinity, -1, 4, 1, 3, 2, -1});
 }
 
+TEMPLATE_TEST_CASE("top_k ranks a dead element below the lowest 64-bit integer", "", std::int64_t,
+                   std::uint64_t) {
+  EVERYWHERE(options);
+  constexpr TestType lowest = std::numeric_limits<TestType>::min();
+  CHECK(run(options, counting({1}), {2, 4}, [](Input, Output y) {
+          const tw::Tile t = tw::constant<TestType>({1, 5}, {9, lowest, 3, lowest, 7});
+          const tw::Tile dead = 2 * tw::iota<int>({2, 1}, 0);
+          const tw::Tile at = tw::iota<int>({1, 5}, 1);
+          y() = tw::cast<float>(tw::top_k(t.masked(at != 0 && at != dead), 4).indices);
+        }) == Values{4, 2, 1, 3, 4, 1, 3, -1});
+}
+
+TEST_CASE("Axes, orders and shapes take any integers, and Scalars meet in the wider type") {
+  static_assert(std::is_same_v<decltype(std::declval<tw::Scalar<float>>() *
+                                        std::declval<tw::Scalar<double>>()),
+                               tw::Scalar<double>>);
+  CHECK(run({}, counting({2, 3}), {3, 1}, [](Input x, Output y) {
+          const std::int64_t one = 1;
+          tw::Index two = 14;
+          two /= 2;
+          two %= 5;
+          const tw::Tile t = tw::load(x.permute({one, std::size_t{0}})());
+          y() = tw::sum(t + tw::full<float>(t.shape_2d(), two), std::vector{one});
+        }) == Values{7, 9, 11});
+}
+
 TEST_CASE("Matmul takes transposes, masks and each family of types") {
   EVERYWHERE(options);
   const tw::Tensor x = floats({2, 3}, {1, -2, 3, 4, 5, -6});

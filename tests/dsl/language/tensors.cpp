@@ -113,3 +113,29 @@ TEST_CASE("Names, addresses, alignment and volatility reach the dumps") {
   CHECK(count(plan, "store aligned") == 2);
   CHECK(count(plan, "7168") > 0);
 }
+
+TEST_CASE("A volatile tensor's accesses are never removed or merged") {
+  const tw::Space space = GENERATE(tw::sbuf, tw::psum, tw::hbm, tw::internal);
+  const auto body = [&](bool is_volatile) {
+    return [=](Input x, Output y) {
+      auto flag = tw::allocate<float>({4, 8}, space, {.name = "flag", .is_volatile = is_volatile});
+      tw::store(flag, 4321);
+      tw::store(flag, tw::load(x()));
+      tw::load(flag);
+      y() = tw::load(flag) + tw::load(flag);
+    };
+  };
+  const std::string loops = dump_of(tw::Stage::loops, body(true));
+  INFO(loops);
+  CHECK(count(loops, "store flag") == 2);
+  CHECK(count(loops, "load flag") == 3);
+  CHECK(count(dump_of(tw::Stage::loops, body(false)), "load flag") < 3);
+  // LLVM keeps the store that is overwritten at once, and the load that nothing uses.
+  const std::string optimised = dump_of(tw::Stage::llvm_optimised, body(true));
+  CHECK(count(optimised, "4.321000e+03") > 0);
+  CHECK(count(optimised, "store volatile") >= 3);
+  for (const tw::Options& options : tw::test::everywhere()) {
+    CHECK(run(options, counting({4, 8}), {4, 8}, body(true)) ==
+          table(1, 32, [](int, int i) { return 2 * i; }));
+  }
+}

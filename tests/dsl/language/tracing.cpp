@@ -178,6 +178,73 @@ TEST_CASE("An Index or a handle is not carried in silence") {
   });
 }
 
+TEST_CASE("A view or tensor that a body assigns is not carried in silence") {
+  check_refused("unbound-address", {"tensor handle"}, [](Input x, Output y) {
+    tw::TensorView rest = x.view();
+    mark();
+    tw::serial_for(4, [&](tw::Index i) {
+      y(i) = tw::load(rest(0));
+      rest = x.slice(tw::slice(1, 8));
+    });
+  });
+  check_refused("unbound-address", {"tensor handle"}, [](Input, Output y) {
+    auto current = tw::allocate<float>({1, 8});
+    const auto next = tw::allocate<float>({1, 8});
+    mark();
+    tw::serial_for(4, [&](tw::Index i) {
+      y(i) = current;
+      current = next;
+    });
+  });
+  check_refused("out-of-scope", {"where it was assigned"}, [](Input x, Output y) {
+    tw::TensorView<const float> chosen = x;
+    tw::when(x.extent(0) > 1, [&] { chosen = y; });
+    mark();
+    tw::load(chosen(0));
+  });
+  check_refused("out-of-scope", {"where it was assigned"}, [](Input x, Output y) {
+    auto chosen = tw::allocate<float>({1, 8});
+    const auto other = tw::allocate<float>({1, 8});
+    tw::when(x.extent(0) > 1, [&] { chosen = other; });
+    mark();
+    y(0) = chosen + 1;
+  });
+  CHECK_NOTHROW(traced([](Input x, Output y) {
+    tw::TensorView row = x.view();
+    tw::serial_for(4, [&](tw::Index i) {
+      row = x.slice(i);
+      y(i) = tw::load(row(all));
+    });
+    row = x.slice(4);
+    y(4) = tw::load(row(all));
+  }));
+}
+
+TEST_CASE("What would lose a value in silence is refused") {
+  check_refused("bad-destination", {"std::swap"}, [](Input x, Output) {
+    tw::Tile t = tw::load(x(0));
+    auto first = t(all, 0);
+    mark();
+    auto second = t(all, 1);  // The last statement that Tilewright sees before the swap.
+    std::swap(first, second);
+  });
+  for (const double number : {128.0, -129.0, 0.5, 1e30}) {
+    check_refused("dtype-mismatch", {"i8 cannot hold"}, [&](Input, Output) {
+      tw::constant<std::int8_t>({2}, std::vector<double>{-128, 127});
+      mark();
+      tw::constant<std::int8_t>({2}, std::vector<double>{1, number});
+    });
+  }
+  check_refused("dtype-mismatch", {"-1"}, [](Input, Output) {
+    mark();
+    tw::constant<std::uint32_t>({1}, std::vector<int>{-1});
+  });
+  check_refused("rank-mismatch", {"rank 2"}, [](Input x, Output) {
+    mark();
+    tw::sum(tw::load(x(0)), (std::int64_t{1} << 32) + 1);
+  });
+}
+
 TEST_CASE("A view does not outlive its tile's shape, or hide a slice past its capacity") {
   check_refused("shape-mismatch", {"[1, 8]", "[1, 1]"}, [](Input x, Output y) {
     tw::Tile t = tw::load(x(0));

@@ -1,4 +1,6 @@
 // Faults that random kernels have found, each as a small kernel with a plain answer.
+#include <numeric>
+
 #include <tilewright/kernel.hpp>
 #include <tilewright/language.hpp>
 
@@ -44,6 +46,19 @@ TEST_CASE("A view of one column takes a store of run-time width") {
   const Tensor y = Tensor::zeros<float>({2, 2});
   kernel("one_column", body, options)(tensor_of(DType::f32, {2, 1}, {3, 4}), y);
   CHECK(difference(y, {0, 3, 0, 4}) == "");
+}
+
+TEST_CASE("A column that one matmul makes can be the next one's B") {
+  EVERYWHERE(options);
+  const auto body = [](In<float> a, In<float> v, Out<float> y) {
+    store(y(), matmul(load(a()), matmul(load(a()), load(v()))));
+  };
+  const Tensor y = Tensor::zeros<float>({12, 1});
+  std::vector<double> counting(12);
+  std::iota(counting.begin(), counting.end(), 1);
+  kernel("twice", body, options)(tensor_of(DType::f32, {12, 12}, std::vector<double>(144, 1)),
+                                 tensor_of(DType::f32, {12, 1}, counting), y);
+  CHECK(difference(y, std::vector<double>(12, 12 * 78)) == "");
 }
 
 }  // namespace

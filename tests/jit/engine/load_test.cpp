@@ -20,7 +20,7 @@ using samples::floats;
 
 namespace {
 
-std::atomic<long> allocations = 0;
+[[maybe_unused]] std::atomic<long> allocations = 0;
 
 bool gives(const tw::AnyKernel& kernel, std::int64_t columns, float expected) {
   const tw::Tensor y = floats(2000, columns);
@@ -81,6 +81,8 @@ void check_memory_stays_level(int count) {
 
 }  // namespace
 
+// ThreadSanitizer has its own operator new.
+#ifndef __SANITIZE_THREAD__
 // These replace the global ones for the whole program, libraries included.
 void* operator new(std::size_t bytes) {
   ++allocations;
@@ -115,6 +117,7 @@ TEST_CASE("a warm call allocates nothing") {
   }
   CHECK(clean == 20);
 }
+#endif
 
 TEST_CASE("eight threads compile and call at once", "[threads]") {
   const auto shared = samples::softmax();
