@@ -51,11 +51,11 @@ TEST_CASE("kernels with equal graphs share code, and each keeps its own lines") 
   const tw::Tensor y = floats(2, 4);
   CHECK(first.compile(x, 0, y).source() == CodeSource::compiler);
   CHECK(second.compile(x, 0, y).source() == CodeSource::memory);
-  tw::test::check_throws([&] { first(x, 2, y); }, "out-of-bounds", line + 1);
-  tw::test::check_throws([&] { second(x, 2, y); }, "out-of-bounds", line + 2);
+  tw::test::check_throws([&] { first(x, 2, y); }, "out-of-bounds", line + 2);
+  tw::test::check_throws([&] { second(x, 2, y); }, "out-of-bounds", line + 4);
   const std::string assembly = second.compile(x, 0, y).dump(tw::Stage::assembly);
-  CHECK(shell::contains(assembly, fmt::format("cache_test.cpp:{}\n", line + 2)));
-  CHECK_FALSE(shell::contains(assembly, fmt::format("cache_test.cpp:{}\n", line + 1)));
+  CHECK(shell::contains(assembly, fmt::format("cache_test.cpp:{}\n", line + 4)));
+  CHECK_FALSE(shell::contains(assembly, fmt::format("cache_test.cpp:{}\n", line + 2)));
 }
 
 TEST_CASE("the disk cache is keyed on the graph and the options") {
