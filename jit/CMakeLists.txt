@@ -36,6 +36,11 @@ set_source_files_properties(
   interpreter/races.cpp interpreter/value.cpp
   PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
 
+# Every call goes through these.
+set_source_files_properties(
+  kernel/binding.cpp kernel/kernel.cpp kernel/signature.cpp kernel/state.cpp kernel/variants.cpp
+  PROPERTIES COMPILE_OPTIONS "-fno-semantic-interposition;-fno-plt")
+
 # A machine's limits do not depend on the build type.
 set_source_files_properties(measure/probes.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 

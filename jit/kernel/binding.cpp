@@ -6,25 +6,55 @@
 #include "runtime/launch/launch.hpp"
 
 namespace tilewright::detail {
+namespace {
+
+const ArgumentRef& as_reference(const ArgumentRef& argument) {
+  return argument;  // NOLINT(bugprone-return-const-ref-from-parameter)
+}
+ArgumentRef as_reference(const Argument& argument) { return reference_to(argument); }
+
+}  // namespace
+
+template <class Arguments>
+void Binding::bind(const Definition& definition, const Arguments& arguments) {
+  const std::vector<ParameterType>& parameters = definition.body.parameters;
+  count_ = arguments.size();
+  if (count_ != parameters.size() || count_ > max_parameters) refuse_count(definition);
+  std::int64_t* slot = slots_.data();
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const ParameterType parameter = parameters[i];
+    const ArgumentRef& argument = as_reference(arguments[i]);
+    const bool scalar = parameter.kind == ParameterKind::scalar;
+    if (scalar != (argument.tensor == nullptr)) {
+      site_.refuse("bad-argument", i,
+                   scalar ? "is a tensor, but the parameter takes a number"
+                          : "is a number, but the parameter takes a tensor");
+    }
+    if (scalar) {
+      *slot++ = scalar_slot(argument.number, parameter.type, i, site_);
+    } else {
+      slot = write_slots(*argument.tensor, slot);
+    }
+    passed_[i] = {argument.tensor, parameter.type, !scalar && parameter.kind != ParameterKind::in,
+                  0};
+  }
+  slot_count_ = slot - slots_.data();
+  check_tensors({passed_.data(), count_}, site_);
+}
 
 Binding::Binding(const Definition& definition, std::span<const ArgumentRef> arguments,
                  Location call)
     : site_{definition.name, call} {
-  check_count(definition, arguments.size());
-  for (const ArgumentRef& argument : arguments) add(definition.body.parameters[count_], argument);
-  check_tensors({passed_.data(), count_}, site_);
+  bind(definition, arguments);
 }
 
 Binding::Binding(const Definition& definition, const std::vector<Argument>& arguments,
                  Location call)
     : site_{definition.name, call} {
-  check_count(definition, arguments.size());
-  for (const Argument& argument : arguments)
-    add(definition.body.parameters[count_], reference_to(argument));
-  check_tensors({passed_.data(), count_}, site_);
+  bind(definition, arguments);
 }
 
-void Binding::check_count(const Definition& definition, std::size_t given) const {
+void Binding::refuse_count(const Definition& definition) const {
   const std::size_t wanted = definition.body.parameters.size();
   if (wanted > max_parameters) {
     throw Error(
@@ -34,28 +64,10 @@ void Binding::check_count(const Definition& definition, std::size_t given) const
             site_.kernel, wanted, max_parameters),
         definition.where);
   }
-  if (given != wanted) {
-    throw Error("bad-argument",
-                fmt::format("kernel '{}' takes {} arguments, but was given {}", site_.kernel,
-                            wanted, given),
-                site_.where);
-  }
-}
-
-void Binding::add(const ParameterType& parameter, const ArgumentRef& argument) {
-  const bool scalar = parameter.kind == ParameterKind::scalar;
-  if (scalar != (argument.tensor == nullptr)) {
-    site_.refuse("bad-argument", count_,
-                 scalar ? "is a tensor, but the parameter takes a number"
-                        : "is a number, but the parameter takes a tensor");
-  }
-  if (scalar) {
-    slots_[slot_count_++] = scalar_slot(argument.number, parameter.type, count_, site_);
-  } else {
-    slot_count_ = write_slots(*argument.tensor, slots_.data() + slot_count_) - slots_.data();
-  }
-  passed_[count_++] = {argument.tensor, parameter.type,
-                       !scalar && parameter.kind != ParameterKind::in, 0};
+  throw Error(
+      "bad-argument",
+      fmt::format("kernel '{}' takes {} arguments, but was given {}", site_.kernel, wanted, count_),
+      site_.where);
 }
 
 }  // namespace tilewright::detail

@@ -23,8 +23,9 @@ class Binding {
   [[nodiscard]] Location call() const { return site_.where; }
 
  private:
-  void check_count(const Definition& definition, std::size_t given) const;
-  void add(const ParameterType& parameter, const ArgumentRef& argument);
+  template <class Arguments>
+  void bind(const Definition& definition, const Arguments& arguments);
+  [[noreturn]] void refuse_count(const Definition& definition) const;
 
   CallSite site_;
   std::size_t count_ = 0;

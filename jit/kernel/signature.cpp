@@ -20,13 +20,12 @@ Expectation expectation_of(const Parameter& parameter) {
 /// Whether new code could use a unit stride or a density that this code does not. A stride that is
 /// 1 only because a later run-time size happens to be 1 is not worth a compilation.
 bool could_do_better(const Expectation& expected, const Tensor& tensor) {
-  for (int d = expected.rank - 1; d >= 0; --d) {
-    if (tensor.strides()[d] != 1) continue;
-    const bool known = (expected.unit_strides >> d & 1) != 0;
-    if (known && (expected.fixed_sizes >> d & 1) == 0) break;
-    if (!known && tensor.shape()[d] > 1) return true;
-  }
-  return expected.density == Expectation::not_dense && tensor.is_dense();
+  const unsigned unit = TensorInternals::unit_strides(tensor);
+  const unsigned unused = unit & ~expected.unit_strides & TensorInternals::long_dims(tensor);
+  const unsigned of_run_time_size = unit & expected.unit_strides & ~expected.fixed_sizes;
+  // They share no bit, so the greater has the later dimension.
+  return unused > of_run_time_size ||
+         (expected.density == Expectation::not_dense && tensor.is_dense());
 }
 
 }  // namespace

@@ -46,8 +46,13 @@ void KernelState::check_may_compile(const Variants& variants, Location call) con
 
 const std::shared_ptr<const Variant>& KernelState::variant_for(const Binding& binding,
                                                                bool count_windows) {
+  const auto* found = (count_windows ? counting_ : plain_).find(binding.passed());
+  return found != nullptr ? *found : add_variant(binding, count_windows);
+}
+
+[[gnu::noinline]] const std::shared_ptr<const Variant>& KernelState::add_variant(
+    const Binding& binding, bool count_windows) {
   Variants& variants = count_windows ? counting_ : plain_;
-  if (const auto* found = variants.find(binding.passed())) return *found;
   const std::scoped_lock lock(compiling_);
   if (const auto* found = variants.find(binding.passed())) return *found;
   check_may_compile(variants, binding.call());
@@ -72,8 +77,9 @@ WindowCounts KernelState::run(const Binding& binding, bool count_windows) {
                     definition_.name, name_of(options.isa)),
         binding.call());
   }
-  const auto [fault, windows] = launch(variant.code->linked.entry(), variant.code->footprint,
-                                       binding.slots().data(), options.threads, binding.call());
+  const auto [fault, windows] =
+      launch(variant.code->linked.entry(), variant.code->footprint, binding.slots().data(),
+             options.threads, count_windows ? Windows::counted : Windows::kept, binding.call());
   if (fault.kind != FaultKind::none)
     throw fault_error(fault, site_of(variant.plan.graph, fault.node, fault.bound));
   return windows;

@@ -27,6 +27,7 @@ class KernelState {
   WindowCounts run(const Binding& binding, bool count_windows = false);
 
  private:
+  const std::shared_ptr<const Variant>& add_variant(const Binding& binding, bool count_windows);
   void check_may_compile(const Variants& variants, Location call) const;
 
   Definition definition_;

@@ -9,7 +9,15 @@
 namespace tilewright::detail {
 namespace {
 
-void check_tensor(const Passed& argument, std::size_t number, const CallSite& site) {
+/// Whether `check_tensor` can only pass. Building its messages would slow every call.
+bool is_plainly_right(const Passed& argument) {
+  const Tensor& tensor = *argument.tensor;
+  return tensor.dtype() == argument.type &&
+         (!argument.written || (!tensor.is_read_only() && tensor.is_dense()));
+}
+
+[[gnu::noinline]] void check_tensor(const Passed& argument, std::size_t number,
+                                    const CallSite& site) {
   const Tensor& tensor = *argument.tensor;
   if (tensor.dtype() != argument.type) {
     site.refuse("dtype-mismatch", number,
@@ -30,11 +38,11 @@ void check_tensor(const Passed& argument, std::size_t number, const CallSite& si
   }
 }
 
-void check_pair(std::span<Passed> arguments, std::size_t first, std::size_t second,
-                const CallSite& site) {
-  Passed& a = arguments[first];
-  Passed& b = arguments[second];
-  if (a.tensor == nullptr || !(a.written || b.written) || !overlaps(*a.tensor, *b.tensor)) return;
+/// For two arguments that overlap, of which one is written.
+[[gnu::noinline]] void join_aliases(std::span<Passed> arguments, std::size_t first,
+                                    std::size_t second, const CallSite& site) {
+  const Passed& a = arguments[first];
+  const Passed& b = arguments[second];
   if (!same_view(*a.tensor, *b.tensor)) {
     site.refuse("aliased-arguments", b.written ? second : first,
                 fmt::format("is an output, and overlaps argument {} without being the same view. "
@@ -56,29 +64,20 @@ void CallSite::refuse(std::string_view code, std::size_t argument, std::string_v
               where);
 }
 
-void check_tensors(std::span<Passed> arguments, const CallSite& site) {
+[[gnu::flatten]] void check_tensors(std::span<Passed> arguments, const CallSite& site) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    arguments[i].same_as = static_cast<std::uint8_t>(i);
-    if (arguments[i].tensor == nullptr) continue;
-    check_tensor(arguments[i], i, site);
-    for (std::size_t earlier = 0; earlier < i; ++earlier) check_pair(arguments, earlier, i, site);
+    Passed& argument = arguments[i];
+    argument.same_as = static_cast<std::uint8_t>(i);
+    if (argument.tensor == nullptr) continue;
+    if (!is_plainly_right(argument)) check_tensor(argument, i, site);
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      const Passed& other = arguments[earlier];
+      if (other.tensor != nullptr && (argument.written || other.written) &&
+          overlaps(*other.tensor, *argument.tensor)) {
+        join_aliases(arguments, earlier, i, site);
+      }
+    }
   }
-}
-
-bool Expectation::shape_fits(const Tensor& tensor) const {
-  if (tensor.rank() != rank) return false;
-  for (int d = 0; d < rank; ++d) {
-    if ((fixed_sizes >> d & 1) != 0 && tensor.shape()[d] != sizes[d]) return false;
-  }
-  return true;
-}
-
-bool Expectation::strides_fit(const Tensor& tensor) const {
-  for (int d = 0; d < rank; ++d) {
-    const bool used = tensor.shape()[d] > 1;
-    if ((unit_strides >> d & 1) != 0 && used && tensor.strides()[d] != 1) return false;
-  }
-  return density != dense || tensor.is_dense();
 }
 
 }  // namespace tilewright::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include <tilewright/tensor.hpp>
 
 #include "runtime/launch/abi.hpp"
+#include "runtime/tensor/storage.hpp"
 
 namespace tilewright::detail {
 
@@ -59,5 +61,20 @@ struct Expectation {
   [[nodiscard]] bool strides_fit(const Tensor& tensor) const;
 };
 static_assert(sizeof(Expectation) == 72);
+
+inline bool Expectation::shape_fits(const Tensor& tensor) const {
+  if (tensor.rank() != rank) return false;
+  for (unsigned rest = fixed_sizes; rest != 0; rest &= rest - 1) {
+    const int d = std::countr_zero(rest);
+    if (tensor.shape()[d] != sizes[d]) return false;
+  }
+  return true;
+}
+
+inline bool Expectation::strides_fit(const Tensor& tensor) const {
+  const unsigned needed = unit_strides & TensorInternals::long_dims(tensor);
+  return (needed & ~TensorInternals::unit_strides(tensor)) == 0 &&
+         (density != dense || tensor.is_dense());
+}
 
 }  // namespace tilewright::detail

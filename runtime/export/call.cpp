@@ -134,9 +134,9 @@ void call_exported(const Descriptor& descriptor, Entry entry, const void* const*
     if (passed[i].tensor != nullptr)
       check_expectation(kernel.parameters[i].expected, passed[i], i, kernel.call);
   }
-  const Fault fault =
-      launch(entry, descriptor.footprint, slots.data(), descriptor.threads, kernel.call.where)
-          .fault;
+  const Fault fault = launch(entry, descriptor.footprint, slots.data(), descriptor.threads,
+                             Windows::kept, kernel.call.where)
+                          .fault;
   if (fault.kind != FaultKind::none) throw fault_error(fault, find_site(kernel, fault));
 }
 

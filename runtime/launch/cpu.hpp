@@ -1,9 +1,14 @@
 // What differs between processors.
 #pragma once
 
+#include <sched.h>
+
+#include <cstddef>
 #include <cstdint>
 
 namespace tilewright::detail {
+
+constexpr std::size_t cache_line_pair = 128;  // Prefetchers pull lines in twos.
 
 /// Rounds to nearest, keeps subnormals and masks traps until the end of the scope.
 class DefaultFloatMode {
@@ -41,13 +46,25 @@ class DefaultFloatMode {
   Word saved_ = read();
 };
 
-/// Tells the processor that this thread is waiting in a loop.
-inline void relax() {
+/// Waits a little in a loop that watches another thread.
+class Backoff {
+ public:
+  void wait() {
+    if (spins_ == most_spins) {
+      sched_yield();  // The other thread may have lost its core.
+      return;
+    }
+    ++spins_;
 #if defined(__x86_64__)
-  __builtin_ia32_pause();
+    __builtin_ia32_pause();
 #else
-  asm volatile("yield");
+    asm volatile("yield");
 #endif
-}
+  }
+
+ private:
+  static constexpr int most_spins = 200;
+  int spins_ = 0;
+};
 
 }  // namespace tilewright::detail

@@ -146,14 +146,10 @@ std::int32_t tw_rt_parallel(Worker* worker, Task task, std::int64_t count, std::
   Grid grid(launch, task, count, work, workers);
   launch.seats_used = std::max(launch.seats_used, static_cast<std::size_t>(workers));
   launch.in_grid = true;
-  try {
-    const auto job = [](void* state, int member) {
-      static_cast<Grid*>(state)->work_as(static_cast<std::size_t>(member));
-    };
-    run_team(workers, job, &grid);
-  } catch (const std::exception&) {
-    grid.work_as(0);  // oneTBB ran out of memory or threads; finish alone.
-  }
+  const auto job = [](void* state, int member) {
+    static_cast<Grid*>(state)->work_as(static_cast<std::size_t>(member));
+  };
+  launch.crew.run(workers, job, &grid);
   launch.in_grid = false;
   return grid.failed() ? 1 : 0;
 }

@@ -8,7 +8,6 @@
 #include "runtime/core/immortal.hpp"
 #include "runtime/launch/cpu.hpp"
 #include "runtime/launch/state.hpp"
-#include "runtime/tensor/storage.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -25,44 +24,82 @@ constexpr std::uint64_t arena_slack = 256;
 /// More scratch than this goes back to the system after each launch.
 constexpr std::uint64_t kept_scratch = 256 << 20;
 
-void ensure(HostBlock& block, std::uint64_t bytes) {
+[[gnu::noinline]] void enlarge(HostBlock& block, std::uint64_t bytes) {
   if (bytes > heap_end) throw std::bad_alloc();
-  if (block.size() >= bytes + arena_slack) return;
   block = {};
   block = HostBlock(bytes + arena_slack);
+}
+
+void ensure(HostBlock& block, std::uint64_t bytes) {
+  if (bytes > heap_end || block.size() < bytes + arena_slack) enlarge(block, bytes);
 }
 
 std::uint64_t lines(std::int64_t bytes) {
   return round_up(static_cast<std::uint64_t>(bytes), cache_line_pair);
 }
 
-/// A pool serves a launch from inside another, and one during exit, where thread-locals would not.
+/// The launches that no thread holds.
 class IdleLaunches {
  public:
-  std::unique_ptr<Launch> take() {
+  [[gnu::noinline]] Launch& take() {
     {
       const std::scoped_lock lock(mutex_);
-      if (first_) return std::exchange(first_, std::move(first_->next_idle));
+      if (first_ != nullptr) return *std::exchange(first_, first_->next_idle);
     }
     auto launch = std::make_unique<Launch>();
     launch->seats.push_back(std::make_unique<Seat>());
-    return launch;
+    return *launch.release();
   }
 
-  void give(std::unique_ptr<Launch> launch) {
+  [[gnu::noinline]] void give(Launch& launch) {
     const std::scoped_lock lock(mutex_);
-    launch->next_idle = std::move(first_);
-    first_ = std::move(launch);
+    launch.next_idle = std::exchange(first_, &launch);
   }
 
  private:
   std::mutex mutex_;
-  std::unique_ptr<Launch> first_;
+  Launch* first_ = nullptr;
 };
 
-void prepare(Launch& state, const Footprint& footprint, const std::int64_t* arguments,
-             int threads) {
+/// A thread keeps its last launch, whose arenas are in its own core's caches, and needs no lock to
+/// have it back. The pool serves a launch from inside another, and one during the thread's exit.
+class ThreadLaunch {
+ public:
+  Launch& take() { return kept_ != nullptr ? *std::exchange(kept_, nullptr) : take_from_pool(); }
+
+  void give(Launch& launch) {
+    if (kept_ == nullptr && !is_exiting_) {
+      kept_ = &launch;
+    } else {
+      immortal<IdleLaunches>().give(launch);
+    }
+  }
+
+ private:
+  /// A separate object, because this one is still used after the thread's destructors have run.
+  struct AtExit {
+    ThreadLaunch* owner;
+    ~AtExit() {
+      owner->is_exiting_ = true;
+      if (owner->kept_ != nullptr) owner->give(*std::exchange(owner->kept_, nullptr));
+    }
+  };
+
+  [[gnu::noinline]] Launch& take_from_pool() {
+    if (!is_exiting_) {
+      thread_local const AtExit at_exit{this};
+    }
+    return immortal<IdleLaunches>().take();
+  }
+
+  Launch* kept_ = nullptr;
+  bool is_exiting_ = false;
+};
+
+void prepare(Launch& state, const Footprint& footprint, const std::int64_t* arguments, int threads,
+             Windows windows) {
   ++state.serial;
+  state.windows = windows;
   state.footprint = footprint;
   state.arguments = arguments;
   state.threads = footprint.private_scratch > 0 ? worker_count(threads) : threads;
@@ -106,20 +143,25 @@ Seat& Launch::join(std::size_t index) {
   seat.shared_scratch = scratch_address;
   seat.private_scratch = scratch_address + lines(footprint.shared_scratch) +
                          (index * lines(footprint.private_scratch));
-  std::memset(seat.packing, 0, static_cast<std::size_t>(footprint.packing_tags));
-  seat.translator.reset(*new (seat.table.data()) TranslationContext,
-                        {seat.arena, static_cast<std::size_t>(footprint.arena)}, scratch);
+  if (footprint.packing_tags > 0)
+    std::memset(seat.packing, 0, static_cast<std::size_t>(footprint.packing_tags));
+  const std::span sbuf(seat.arena, static_cast<std::size_t>(footprint.arena));
+  if (windows == Windows::counted || !seat.translator.resume(sbuf, scratch)) {
+    seat.translator.reset(*new (seat.table.data()) TranslationContext, sbuf, scratch);
+  }
   return seat;
 }
 
-LaunchResult launch(Entry entry, const Footprint& footprint, const std::int64_t* arguments,
-                    int threads, Location where) {
-  auto& idle = immortal<IdleLaunches>();
-  std::unique_ptr<Launch> state;
+[[gnu::flatten]] LaunchResult launch(Entry entry, const Footprint& footprint,
+                                     const std::int64_t* arguments, int threads, Windows windows,
+                                     Location where) {
+  constinit thread_local ThreadLaunch idle;
+  Launch* state = nullptr;
   try {
-    state = idle.take();
-    prepare(*state, footprint, arguments, threads);
+    state = &idle.take();
+    prepare(*state, footprint, arguments, threads, windows);
   } catch (const std::bad_alloc&) {
+    if (state != nullptr) idle.give(*state);
     throw_out_of_memory(lines(footprint.root_arena) + lines(footprint.arena) +
                             lines(footprint.packing) + lines(footprint.shared_scratch) +
                             lines(footprint.private_scratch),
@@ -129,21 +171,11 @@ LaunchResult launch(Entry entry, const Footprint& footprint, const std::int64_t*
     const DefaultFloatMode mode;
     entry(state->seats[0].get(), arguments, state->root_arena.data());
   }
-  const LaunchResult result = {state->fault, count_windows(*state)};
+  const LaunchResult result = {
+      state->fault, windows == Windows::counted ? count_windows(*state) : WindowCounts{}};
   if (state->scratch_block.size() > kept_scratch) state->scratch_block = {};
-  idle.give(std::move(state));
+  idle.give(*state);
   return result;
-}
-
-std::int64_t* write_slots(const Tensor& tensor, std::int64_t* slots) noexcept {
-  const int rank = tensor.rank();
-  slots[address_slot] = static_cast<std::int64_t>(TensorInternals::address(tensor));
-  slots[panels_slot] = static_cast<std::int64_t>(TensorInternals::panels(tensor));
-  for (int dim = 0; dim < rank; ++dim) {
-    slots[size_slot(dim)] = tensor.shape()[static_cast<std::size_t>(dim)];
-    slots[stride_slot(rank, dim)] = tensor.strides()[static_cast<std::size_t>(dim)];
-  }
-  return slots + tensor_slots(rank);
 }
 
 }  // namespace tilewright::detail

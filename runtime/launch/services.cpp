@@ -1,6 +1,4 @@
 // What compiled code calls for translation, faults and locks.
-#include <sched.h>
-
 #include "runtime/launch/cpu.hpp"
 #include "runtime/launch/state.hpp"
 #include "runtime/memory/box_copy.hpp"
@@ -38,14 +36,7 @@ void tw_rt_lock(Worker* worker, std::int64_t key) {
   const std::uint64_t hash = static_cast<std::uint64_t>(key) * 0x9E3779B97F4A7C15;
   RowLock& lock = launch.locks[(hash >> 56) % launch.locks.size()];
   while (lock.held.exchange(true, std::memory_order_acquire)) {
-    for (int spins = 0; lock.held.load(std::memory_order_relaxed);) {
-      if (spins < 200) {
-        ++spins;
-        relax();
-      } else {
-        sched_yield();  // The holder may have lost its core.
-      }
-    }
+    for (Backoff backoff; lock.held.load(std::memory_order_relaxed);) backoff.wait();
   }
   seat.lock = &lock;
 }

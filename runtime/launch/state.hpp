@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "runtime/launch/abi.hpp"
+#include "runtime/launch/crew.hpp"
+#include "runtime/launch/launch.hpp"
 #include "runtime/memory/host_block.hpp"
 #include "runtime/memory/translator.hpp"
 
 namespace tilewright::detail {
-
-constexpr std::size_t cache_line_pair = 128;  // Prefetchers pull lines in twos.
 
 struct Launch;
 
@@ -34,11 +34,13 @@ struct alignas(cache_line_pair) Seat : Worker {
   alignas(cache_line_pair) std::atomic<std::uint64_t> share = 0;
 };
 
+/// Never destroyed, as its crew requires.
 struct Launch {
   std::uint64_t serial = 0;
   Footprint footprint;
   const std::int64_t* arguments = nullptr;
   int threads = 0;  ///< The option; asking oneTBB what it means can wait until a grid is large.
+  Windows windows = Windows::kept;
   bool in_grid = false;  ///< Several threads are running.
   HostBlock root_arena;
   HostBlock scratch_block;
@@ -48,7 +50,8 @@ struct Launch {
   std::atomic<bool> faulted = false;
   Fault fault;
   std::array<RowLock, 256> locks;
-  std::unique_ptr<Launch> next_idle;
+  Crew crew;
+  Launch* next_idle = nullptr;
 
   /// Readies seat `index` for this launch, unless it is already. Throws std::bad_alloc.
   Seat& join(std::size_t index);

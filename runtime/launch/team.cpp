@@ -2,10 +2,14 @@
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 #include <sched.h>
 
 #include <algorithm>
+#include <chrono>
+#include <climits>
 
+#include "runtime/core/immortal.hpp"
 #include "runtime/launch/launch.hpp"
 
 // Defined only in a program that is built with ThreadSanitizer.
@@ -17,14 +21,17 @@ namespace {
 
 /// oneTBB orders its hand-offs inside a library that ThreadSanitizer cannot see into. So this file
 /// is never instrumented, and tells it of each one.
-class HandOff {
- public:
-  void send() {
-    if (__tsan_release != nullptr) __tsan_release(this);
-  }
-  void receive() {
-    if (__tsan_acquire != nullptr) __tsan_acquire(this);
-  }
+void send(void* channel) {
+  if (__tsan_release != nullptr) __tsan_release(channel);
+}
+void receive(void* channel) {
+  if (__tsan_acquire != nullptr) __tsan_acquire(channel);
+}
+
+/// Tasks that nobody waits for, and that no outer group can cancel.
+struct Detached {
+  tbb::task_group_context context{tbb::task_group_context::isolated};
+  tbb::task_group group{context};
 };
 
 }  // namespace
@@ -36,15 +43,22 @@ int worker_count(int threads) noexcept {
 }
 
 int within_affinity(int workers) noexcept {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return workers;
-  return std::min(workers, CPU_COUNT(&allowed));
+  // Asking takes about a microsecond, which is too long for every launch.
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point expiry;
+  thread_local int cpus = 0;
+  if (const Clock::time_point now = Clock::now(); now >= expiry) {
+    cpu_set_t allowed;
+    cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : INT_MAX;
+    expiry = now + std::chrono::milliseconds(1);
+  }
+  return std::min(workers, cpus);
 }
 
 void run_team(int members, void (*job)(void*, int), void* state) {
-  HandOff start;
-  HandOff finish;
-  start.send();
+  char start = 0;
+  char finish = 0;
+  send(&start);
   // Isolation keeps a waiting caller from starting an unrelated task in the middle of a launch,
   // and the separate context keeps a cancelled outer group from dropping members.
   tbb::this_task_arena::isolate([&] {
@@ -53,13 +67,21 @@ void run_team(int members, void (*job)(void*, int), void* state) {
     tbb::parallel_for(
         0, members,
         [&](int member) {
-          start.receive();
+          receive(&start);
           job(state, member);
-          finish.send();
+          send(&finish);
         },
         tbb::static_partitioner(), context);
   });
-  finish.receive();
+  receive(&finish);
+}
+
+void start_task(void (*task)(void*), void* argument) {
+  send(argument);
+  immortal<Detached>().group.run([=] {
+    receive(argument);
+    task(argument);
+  });
 }
 
 }  // namespace tilewright::detail

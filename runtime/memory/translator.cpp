@@ -31,19 +31,32 @@ namespace detail {
 
 void Translator::reset(TranslationContext& table, std::span<std::byte> sbuf,
                        std::span<std::byte> scratch) {
+  epoch_ = mapping_epoch();
   table = {};
   const std::uint64_t mask = ~(device().page_bytes - 1);
   for (std::size_t index = 0; index < TranslationContext::dynamic_records; ++index) {
     table.records[index].mask = mask;
   }
-  table.records[TranslationContext::sbuf_record].reg_location = sbuf.data();
-  table.records[TranslationContext::scratch_record].reg_location = scratch.data();
   table_ = &table;
-  live_ = {0, 0, 0, std::min<std::uint64_t>(sbuf.size(), pinned_window_bytes),
-           std::min<std::uint64_t>(scratch.size(), pinned_window_bytes)};
-  sbuf_ = sbuf;
-  scratch_ = scratch;
   counts_ = {};
+  pin(sbuf, scratch);
+}
+
+bool Translator::resume(std::span<std::byte> sbuf, std::span<std::byte> scratch) noexcept {
+  // Pinned memory that overflows its window is paged, and those pages change with each launch.
+  const bool overflowed = std::max(sbuf_.size(), scratch_.size()) > pinned_window_bytes;
+  if (table_ == nullptr || overflowed || epoch_ != mapping_epoch()) return false;
+  pin(sbuf, scratch);
+  return true;
+}
+
+void Translator::pin(std::span<std::byte> sbuf, std::span<std::byte> scratch) noexcept {
+  const auto show = [&](std::size_t index, std::span<std::byte> memory) {
+    table_->records[index].reg_location = memory.data();
+    live_[index] = std::min<std::uint64_t>(memory.size(), pinned_window_bytes);
+  };
+  show(TranslationContext::sbuf_record, sbuf_ = sbuf);
+  show(TranslationContext::scratch_record, scratch_ = scratch);
 }
 
 std::span<std::byte> Translator::pinned_from(std::uint64_t address) const {

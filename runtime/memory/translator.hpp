@@ -18,6 +18,9 @@ class Translator {
   /// Starts `table` afresh, with these behind its pinned windows.
   void reset(TranslationContext& table, std::span<std::byte> sbuf, std::span<std::byte> scratch);
 
+  /// Goes on with the table as it is, but for the pinned windows. False if it needs a `reset`.
+  [[nodiscard]] bool resume(std::span<std::byte> sbuf, std::span<std::byte> scratch) noexcept;
+
   /// The page that holds `address`, as a hit or a miss.
   HbmPage translate(std::uint64_t address) noexcept;
   /// See tw_rt_map.
@@ -28,6 +31,7 @@ class Translator {
   [[nodiscard]] const WindowCounts& counts() const { return counts_; }
 
  private:
+  void pin(std::span<std::byte> sbuf, std::span<std::byte> scratch) noexcept;
   [[nodiscard]] std::span<std::byte> pinned_from(std::uint64_t address) const;
   [[nodiscard]] HbmPage look_up(std::uint64_t address) const;
 

@@ -70,6 +70,7 @@ Tensor borrow_memory(HostMemory memory, const IntList& shape, const IntList* str
   auto storage = reserve_storage(bytes, where);
   storage->owner = std::move(memory.owner);
   storage->host = writable(memory.data) - before;
+  storage->host_bytes = bytes;
   storage->reservation.append(storage->host, bytes);
   return TensorInternals::make(std::move(storage), before, memory.type, shape, tamed(steps),
                                memory.read_only);
@@ -105,7 +106,10 @@ Tensor borrow_blocks(std::span<const void* const> blocks, DType type, bool read_
     storage->reservation.append(writable(blocks[index]),
                                 std::min(frame_bytes, bytes - (index * frame_bytes)));
   }
-  if (needed == 1) storage->host = writable(blocks[0]);
+  if (needed == 1) {
+    storage->host = writable(blocks[0]);
+    storage->host_bytes = bytes;
+  }
   return TensorInternals::make(std::move(storage), 0, type, shape, dense_strides(shape), read_only);
 }
 

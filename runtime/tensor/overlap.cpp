@@ -127,13 +127,18 @@ bool same_pieces(const Tensor& a, const Tensor& b) {
   return true;
 }
 
-}  // namespace
+/// Whether two storages are known to share no byte, as those of most calls are.
+bool lie_apart(const TensorStorage& a, const TensorStorage& b) {
+  if (!a.borrowed && !b.borrowed) return &a != &b;
+  const auto run = [](const TensorStorage& storage) {
+    return Span{number(storage.host), number(storage.host) + storage.host_bytes};
+  };
+  return a.host != nullptr && b.host != nullptr && !run(a).meets(run(b));
+}
 
-bool overlaps(const Tensor& a, const Tensor& b) noexcept {
+[[gnu::noinline]] bool elements_overlap(const Tensor& a, const Tensor& b) {
   const TensorStorage* a_storage = TensorInternals::storage(a);
   const TensorStorage* b_storage = TensorInternals::storage(b);
-  if (a_storage == nullptr || b_storage == nullptr) return false;
-  if (a_storage != b_storage && !a_storage->borrowed && !b_storage->borrowed) return false;
   if (a.size() == 0 || b.size() == 0) return false;
   if (a_storage == b_storage) {
     return flat_overlap(a, TensorInternals::address(a), b, TensorInternals::address(b));
@@ -149,6 +154,15 @@ bool overlaps(const Tensor& a, const Tensor& b) noexcept {
   return any_piece(a, [&](const Span& one) {
     return any_piece(b, [&](const Span& other) { return one.meets(other); });
   });
+}
+
+}  // namespace
+
+bool overlaps(const Tensor& a, const Tensor& b) noexcept {
+  const TensorStorage* a_storage = TensorInternals::storage(a);
+  const TensorStorage* b_storage = TensorInternals::storage(b);
+  return a_storage != nullptr && b_storage != nullptr && !lie_apart(*a_storage, *b_storage) &&
+         elements_overlap(a, b);
 }
 
 bool same_view(const Tensor& a, const Tensor& b) noexcept {

@@ -26,8 +26,9 @@ struct TensorStorage {
   Reservation reservation;  ///< Unused if `data` is the allocator's.
   UniqueQ7Ptr data;
   std::shared_ptr<const TensorStorage> panels;  ///< See `pack`.
-  std::byte* host = nullptr;  ///< Of `data`, if the whole storage is one run of host memory.
-  bool borrowed = false;      ///< Another storage may be over the same host memory.
+  std::byte* host = nullptr;     ///< Of `data`, if the whole storage is one run of host memory.
+  std::uint64_t host_bytes = 0;  ///< The length of that run.
+  bool borrowed = false;         ///< Another storage may be over the same host memory.
 };
 
 /// The runtime's own access to a Tensor's members.
@@ -43,6 +44,10 @@ struct TensorInternals {
   static TensorStorage* storage(const Tensor& tensor) { return tensor.storage_.get(); }
   static std::uint64_t address(const Tensor& tensor) { return tensor.address_; }
   static std::uint64_t panels(const Tensor& tensor) { return tensor.panels_; }
+  /// Bit d: the stride of dimension d is 1.
+  static unsigned unit_strides(const Tensor& tensor) { return tensor.unit_strides_; }
+  /// Bit d: dimension d has more than one position.
+  static unsigned long_dims(const Tensor& tensor) { return tensor.long_dims_; }
 };
 
 /// The host address of the first element, or null if the storage is in pieces.

@@ -26,6 +26,7 @@ Tensor allocate(DType type, const IntList& shape, HostBlock::Contents contents,
   storage->data = detail::allocate_hbm(bytes, contents, where);
   const std::uint64_t address = storage->data.get().hbm_addr;
   storage->host = detail::find_adjoining(address, address + std::max<std::uint64_t>(bytes, 1) - 1);
+  storage->host_bytes = bytes;
   return TensorInternals::make(std::move(storage), 0, type, shape, detail::dense_strides(shape),
                                false);
 }
@@ -95,7 +96,7 @@ void Tensor::grow_to(std::int64_t rows, Caller where) {
                 where);
   }
   back_at_least(*storage_, bytes, where);
-  shape_[0] = rows;
+  set_layout(with_rows(shape_, rows), strides_);
 }
 
 std::int64_t Tensor::shape(int dim, Caller where) const {
@@ -117,13 +118,19 @@ std::int64_t Tensor::size() const noexcept {
   return count;
 }
 
-bool Tensor::is_dense() const noexcept {
-  std::int64_t expected = 1;
-  for (std::size_t dim = shape_.size(); dim-- > 0;) {
-    if (shape_[dim] != 1 && strides_[dim] != expected) return size() == 0;
-    expected *= shape_[dim];
+void Tensor::set_layout(const IntList& shape, const IntList& strides) noexcept {
+  shape_ = shape;
+  strides_ = strides;
+  dense_ = true;
+  unit_strides_ = long_dims_ = 0;
+  std::int64_t dense_stride = 1;
+  for (std::size_t dim = shape.size(); dim-- > 0;) {
+    if (strides[dim] == 1) unit_strides_ |= 1U << dim;
+    if (shape[dim] > 1) long_dims_ |= 1U << dim;
+    if (shape[dim] != 1 && strides[dim] != dense_stride) dense_ = false;
+    dense_stride *= shape[dim];
   }
-  return true;
+  dense_ = dense_ || dense_stride == 0;
 }
 
 void Tensor::expect(DType type, Caller where) const {
@@ -142,8 +149,7 @@ Tensor TensorInternals::make(std::shared_ptr<TensorStorage> storage, std::uint64
   Tensor tensor;
   tensor.address_ = storage->data.get().hbm_addr + offset_bytes;
   tensor.storage_ = std::move(storage);
-  tensor.shape_ = shape;
-  tensor.strides_ = strides;
+  tensor.set_layout(shape, strides);
   tensor.type_ = type;
   tensor.read_only_ = read_only;
   return tensor;
@@ -153,8 +159,7 @@ Tensor TensorInternals::view(const Tensor& tensor, std::int64_t offset, const In
                              const IntList& strides) {
   Tensor view = tensor;
   view.panels_ = 0;
-  view.shape_ = shape;
-  view.strides_ = strides;
+  view.set_layout(shape, strides);
   if (view.size() != 0) view.address_ += static_cast<std::uint64_t>(offset * size_of(view.type_));
   return view;
 }

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <thread>
 
@@ -29,13 +30,14 @@ using Point = std::function<int(Worker*, std::int64_t)>;
 
 constexpr std::int64_t heavy = 1'000'000;
 
-LaunchResult run_entry(const Body& body, const Footprint& footprint = {}) {
+LaunchResult run_entry(const Body& body, const Footprint& footprint = {},
+                       detail::Windows windows = detail::Windows::counted) {
   const auto slot = reinterpret_cast<std::int64_t>(&body);
   const auto entry = [](Worker* worker, const std::int64_t* arguments, std::byte* root) {
     (*reinterpret_cast<const Body*>(*arguments))(worker, root);
     return 0;
   };
-  return detail::launch(entry, footprint, &slot, 0);
+  return detail::launch(entry, footprint, &slot, 0, windows);
 }
 
 LaunchResult run_grid(std::int64_t count, std::int64_t work, const Point& point,
@@ -122,6 +124,56 @@ TEST_CASE("the others finish the share of a worker that is held up") {
     return 0;
   });
   CHECK(overtaken);
+}
+
+TEST_CASE("a helper comes to each grid, however long after the last one it starts") {
+  if (detail::worker_count(0) < 2) return;
+  std::atomic<int> met = 0;
+  // The pauses straddle the moment at which a waiting helper leaves.
+  for (int pause = 0; pause < 200; ++pause) {
+    run_side_by_side([&](Worker*, std::int64_t) { return ++met < 0 ? 1 : 0; });
+    const auto until = std::chrono::steady_clock::now() + std::chrono::nanoseconds(500 * pause);
+    while (std::chrono::steady_clock::now() < until) {
+    }
+  }
+  CHECK(met == 400);
+}
+
+TEST_CASE("a grid in an arena that has no workers runs, and later grids still get help") {
+  tbb::task_arena(2, 2).execute([] { CHECK(covers_each_point_once(100, heavy)); });
+  if (detail::worker_count(0) > 1) CHECK(eventually([] { return threads_used(heavy) > 1; }));
+}
+
+TEST_CASE("a launch may come from a destructor while its thread exits") {
+  static std::atomic<bool> ran;
+  struct Late {
+    ~Late() { ran = covers_each_point_once(100, heavy); }
+  };
+  std::thread([] {
+    thread_local const Late late;
+    covers_each_point_once(100, heavy);
+  }).join();
+  CHECK(ran.exchange(false));
+}
+
+TEST_CASE("windows are kept from launch to launch, but never one on freed memory") {
+  std::vector<float> memory(16);
+  std::optional<Tensor> tensor = borrow(memory.data(), {16});
+  const std::uint64_t address = tensor->q7_data_ptr().hbm_addr;
+  const auto finds_then_maps = [&](detail::Windows windows) {
+    TranslationContext table;
+    const auto body = [&](Worker* worker, std::byte*) {
+      std::memcpy(&table, worker->table.data(), sizeof table);
+      detail::tw_rt_map(worker, address, address);
+    };
+    run_entry(body, {}, windows);
+    return table.find(address) >= 0;
+  };
+  finds_then_maps(detail::Windows::kept);
+  CHECK(finds_then_maps(detail::Windows::kept));
+  CHECK_FALSE(finds_then_maps(detail::Windows::counted));
+  tensor.reset();
+  CHECK_FALSE(finds_then_maps(detail::Windows::kept));
 }
 
 TEST_CASE("small work, one thread, a narrow arena and one CPU all keep a grid on the caller") {

@@ -78,7 +78,7 @@ class Tensor {
   /// The number of elements.
   [[nodiscard]] std::int64_t size() const noexcept;
   /// Whether the elements lie in row-major order with no gaps.
-  [[nodiscard]] bool is_dense() const noexcept;
+  [[nodiscard]] bool is_dense() const noexcept { return dense_; }
   /// Whether writing is refused.
   [[nodiscard]] bool is_read_only() const noexcept { return read_only_; }
   /// Whether this is a result of `pack` that has panels for matmul. No view of one has.
@@ -137,6 +137,7 @@ class Tensor {
                           Caller where);
   void to_host(void* values) const;
   void expect(DType type, Caller where) const;
+  void set_layout(const IntList& shape, const IntList& strides) noexcept;
 
   std::shared_ptr<detail::TensorStorage> storage_;
   std::uint64_t address_ = 0;
@@ -145,6 +146,10 @@ class Tensor {
   IntList strides_ = {1};
   DType type_ = DType::f32;
   bool read_only_ = false;
+  // What each call asks of the layout. The masks have a bit for each dimension.
+  bool dense_ = true;
+  std::uint8_t unit_strides_ = 1;
+  std::uint8_t long_dims_ = 0;
 };
 
 namespace detail {

@@ -55,8 +55,8 @@ TEST_CASE("Inlined translation agrees with the C++ one on addresses and on the t
     Spy spy{object.entry(), {}, {}};
     std::vector<std::int64_t> slots = detail::slots_of(pick, {ids, x, y});
     slots.insert(slots.begin(), std::bit_cast<std::int64_t>(&spy));
-    const detail::LaunchResult result =
-        detail::launch(Spy::run, detail::footprint_of(*program), slots.data(), 1);
+    const detail::LaunchResult result = detail::launch(Spy::run, detail::footprint_of(*program),
+                                                       slots.data(), 1, detail::Windows::counted);
     REQUIRE(result.fault.kind == detail::FaultKind::none);
 
     TranslationContext model = spy.before;
