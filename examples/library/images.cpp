@@ -74,7 +74,10 @@ struct Pooling {
       const Index inside = minimum(left + width, image.shape(1)) - (left + before);
 
       // The padding is written out on chip, so that no load needs a mask.
-      const auto line = allocate<float>({rows, width}, sbuf, {.name = "line"});
+      // A margin before it puts the image's first column at the start of a cache line.
+      const std::int64_t margin = 15 - ((s.padding[1] + 15) % 16);
+      const auto room = allocate<float>({rows, margin + width}, sbuf, {.name = "line"});
+      const auto line = room.view().slice(all, slice(margin, width));
       const auto part = [&](const Index& start, const Index& length) {
         return slice(start, width).take(length);
       };

@@ -1,12 +1,15 @@
 #include "online_softmax.hpp"
 
+#include <numbers>
+
 namespace tilewright::detail::library {
 
 Tile<float> scores_of(const Input& q, const Slice& queries, const Input& k, const Slice& keys,
                       float scale) {
+  const auto factor = static_cast<float>(scale * std::numbers::log2e);
   Tile scores = zeros<float>({queries, keys}, psum);
   serial_for(chunks(q.shape(1), partitions), [&](Slice d) {
-    scores += matmul(load(q(queries, d)) * scale, load(k.permute({1, 0})(d, keys)));
+    scores += matmul(load(q(queries, d)) * factor, load(k.permute({1, 0})(d, keys)));
   });
   return scores;
 }
@@ -19,8 +22,8 @@ OnlineSoftmax::OnlineSoftmax(const Slice& queries, const Slice& columns)
 
 void OnlineSoftmax::add(const Tile<float>& scores, const Input& v, const Slice& keys) {
   const Tile higher = maximum(peak_, max(scores, 1));
-  const Tile weights = exp(scores - higher);
-  const Tile shrink = exp(peak_ - higher);
+  const Tile weights = exp2(scores - higher);
+  const Tile shrink = exp2(peak_ - higher);
   peak_ = higher;
   total_ = total_ * shrink + sum(weights, 1);
   sum_ *= shrink;

@@ -8,7 +8,8 @@
 
 namespace tilewright::detail::library {
 
-/// The products of some queries [L, D] with some keys [S, D], times `scale`.
+/// The products of some queries [L, D] with some keys [S, D], times `scale`. They are counted in
+/// bits, since powers of two are cheaper than those of e.
 Tile<float> scores_of(const Input& q, const Slice& queries, const Input& k, const Slice& keys,
                       float scale);
 
@@ -25,8 +26,8 @@ class OnlineSoftmax {
  private:
   Slice columns_;
   Tile<float> peak_;   // The highest score so far.
-  Tile<float> total_;  // The sum of exp(score - peak).
-  Tile<float> sum_;    // The sum of exp(score - peak) * value.
+  Tile<float> total_;  // The sum of exp2(score - peak).
+  Tile<float> sum_;    // The sum of exp2(score - peak) * value.
 };
 
 /// Query i sees the keys from i + shift - before to i + shift + after.

@@ -86,10 +86,19 @@ llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine
   return binary(fn, first, {&site, operands[1], from}).value;
 }
 
-llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
-                                     llvm::Value* operand) {
+llvm::Value* emit_maximum(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
+                          llvm::ArrayRef<llvm::Value*> operands) {
   const math::Site site{builder, machine};
-  return math::exp_of_nonpositive({&site, operand, type}).value;
+  std::vector<math::Lanes> lanes;
+  for (llvm::Value* operand : operands) lanes.push_back({&site, operand, type});
+  return math::maximum(lanes).value;
+}
+
+llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn,
+                                     DType type, llvm::Value* operand) {
+  const math::Site site{builder, machine};
+  const math::Lanes x{&site, operand, type};
+  return (fn == Fn::exp ? math::exp_of_nonpositive(x) : math::exp2_of_nonpositive(x)).value;
 }
 
 }  // namespace tilewright::detail

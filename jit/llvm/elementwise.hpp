@@ -20,8 +20,12 @@ llvm::Type* register_type(llvm::LLVMContext& context, DType type);
 llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn, DType from,
                               DType to, llvm::ArrayRef<llvm::Value*> operands);
 
-/// Fn::exp, for an operand that is never positive.
-llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
-                                     llvm::Value* operand);
+/// Fn::max of any number of operands, which have one width.
+llvm::Value* emit_maximum(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
+                          llvm::ArrayRef<llvm::Value*> operands);
+
+/// Fn::exp or Fn::exp2, for an operand that is never positive.
+llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn,
+                                     DType type, llvm::Value* operand);
 
 }  // namespace tilewright::detail

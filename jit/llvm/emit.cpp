@@ -109,52 +109,7 @@ class StepEmitter {
   }
 
   void emit(const Step& step, const Band& band) {
-    with_tiles(step, [&] {
-      frame_.at(sinks_of(step)[0]);
-      if (band.across) {
-        for (const auto& item : band.items)
-          emit_sweep(frame_, step, std::get<Sweep>(item), nullptr);
-        return;
-      }
-      Value* rows = frame_.index(band.rows.length);
-      if (band.joins_rows) {
-        emit_joined(step, std::get<Sweep>(band.items[0]), rows);
-      } else if (band.rows.capacity <= band.height) {
-        frame_.when(frame_.has_elements({band.rows}),
-                    [&] { emit_rows(step, band, frame_.i64(0), rows); });
-      } else {
-        frame_.loop(frame_.i64(0), rows, band.height,
-                    [&](Value* first) { emit_rows(step, band, first, rows); });
-      }
-    });
-  }
-
-  void emit_joined(const Step& step, const Sweep& sweep, Value* rows) {
-    Value* length = frame_.index(sweep.dims[1].length);
-    Value* adjoin = b_.CreateICmpSGT(rows, frame_.i64(0));
-    for (const auto& [id, staging] : step.staging) {
-      if (element_count(graph_.nodes[id].dims) == 1) continue;
-      const Place place = access_place(frame_, id);
-      adjoin = frame_.both(
-          adjoin, b_.CreateICmpEQ(place.steps[0], frame_.mul(length, size_of(place.type))));
-    }
-    Value* joined = b_.CreateSelect(adjoin, frame_.mul(rows, length), length);
-    frame_.loop(b_.CreateSelect(adjoin, frame_.i64(1), rows),
-                [&](Value* row) { emit_sweep(frame_, step, sweep, row, joined); });
-  }
-
-  void emit_rows(const Step& step, const Band& band, Value* first, Value* rows) {
-    frame_.band_start = band.height > 1 ? first : nullptr;
-    Value* end = band.height == 1 ? nullptr : frame_.min(frame_.add(first, band.height), rows);
-    for (const auto& item : band.items) {
-      if (const auto* matmul = std::get_if<Matmul>(&item)) {
-        emit_matmul(frame_, *matmul, first);
-        continue;
-      }
-      const auto sweep = [&](Value* row) { emit_sweep(frame_, step, std::get<Sweep>(item), row); };
-      band.height == 1 ? sweep(first) : frame_.loop(first, end, 1, sweep);
-    }
-    frame_.band_start = nullptr;
+    with_tiles(step, [&] { emit_band(frame_, step, band); });
   }
 
   void emit(const Step& step, const Transposition& transposition) {

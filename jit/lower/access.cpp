@@ -141,6 +141,15 @@ bool covers_buffer(const Graph& graph, const Node& node) {
   return is_identity(graph, node);
 }
 
+bool is_plain_store_of(const Graph& graph, const Node& node, NodeId value) {
+  const Node& source = graph.nodes[value];
+  return node.op == Op::store && node.operands[0] == value && node.block == source.block &&
+         node.dims == source.dims && in_hbm(graph, node) && !is_volatile(graph, node) &&
+         reach_of(graph, node) == Reach::tile &&
+         fixed_step(graph, node, static_cast<int>(node.dims.size()) - 1) == 1 &&
+         meet_elementwise(graph, node, node);
+}
+
 bool keeps_rows(const Graph& graph, const Node& node) {
   const std::vector<IndexId>& indices = graph.accesses[node.access].indices;
   return !indices.empty() && is_leaf(graph, indices[0], {AtomKind::axis, 0});

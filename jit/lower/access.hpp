@@ -47,6 +47,8 @@ IndexId argument_bytes(Graph& graph);
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis);
 /// Whether the node is a load that can serve as a dense matrix where it lies.
 bool is_dense_load(const Graph& graph, const Node& node);
+/// Whether the node only copies `value` to a box of HBM in which its rows lie as they do on chip.
+bool is_plain_store_of(const Graph& graph, const Node& node, NodeId value);
 /// Whether row r of a view or an access is row r of its source.
 bool keeps_rows(const Graph& graph, const Node& node);
 /// Whether each index of a view or an access is its own axis.

@@ -14,6 +14,12 @@ constexpr bool has_masked_moves(const Machine& machine, int element_bytes) {
 /// Elements up to this far apart are loaded as whole vectors and shuffled together.
 constexpr int most_shuffled_step = 4;
 
+/// In a row of no more elements than this, starting and finishing take much of the time.
+constexpr std::int64_t short_row = 128;
+
+/// Arguments of this many bytes in all will not be found in any cache.
+constexpr std::int64_t beyond_caches = std::int64_t{32} << 20;
+
 /// Rows of the register block: with the vectors below, accumulators fill three quarters of the
 /// registers and leave the rest for operands.
 constexpr int block_rows = 6;

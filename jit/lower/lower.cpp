@@ -20,6 +20,7 @@ std::shared_ptr<const Program> lower(const Graph& graph, const CodeOptions& opti
   choose_sinks(*program);
   schedule(*program);
   vectorise(*program);
+  pace(*program);
   plan_stores(*program);
   // Only now is it known which parallel loops have nothing between them.
   form_grids(*program);

@@ -58,7 +58,12 @@ class MatmulPlanner {
     for (const NodeId id : nodes_in(graph_)) {
       if (const NodeId product = accumulated_matmul(graph_, users, id); product != none) {
         plans.at(product).sink = id;
+        plans.at(product).accumulates = true;
       }
+    }
+    for (auto& [id, matmul] : plans) {
+      if (users[id].size() == 1 && can_store_blocks(matmul, users[id][0]))
+        matmul.sink = users[id][0];
     }
     for (const auto& [id, matmul] : plans) {
       if (!users[id].empty()) program_.matmuls[matmul.sink] = matmul;
@@ -90,6 +95,22 @@ class MatmulPlanner {
     absorb_into_b(matmul);
     graph_.nodes[id].operands = {matmul.a, matmul.b};
     return matmul;
+  }
+
+  /// Whether each register block can go straight to where this node would copy the product. Its
+  /// trip to memory then overlaps the next block's arithmetic.
+  [[nodiscard]] bool can_store_blocks(const Matmul& matmul, NodeId id) const {
+    const Node& store = graph_.nodes[id];
+    const auto loads_target = [&](const Node& node) {
+      return node.op == Op::load && buffer_of(graph_, node) == buffer_of(graph_, store);
+    };
+    // Blocks at the right edge are copied anyway, so they must be few.
+    const std::int64_t block = std::int64_t{matmul.vectors} * matmul.lanes;
+    const std::int64_t width = graph_.nodes[matmul.node].dims[1].capacity;
+    if (width % block != 0 && width < 4 * block) return false;
+    // An operand that is read in place must not change while its rows are being multiplied.
+    return matmul.form == MatmulForm::blocked && is_plain_store_of(graph_, store, matmul.node) &&
+           !loads_target(graph_.nodes[matmul.a]) && !loads_target(graph_.nodes[matmul.b]);
   }
 
   bool is_in_large_tensor(const Node& node) {

@@ -25,8 +25,12 @@ void choose_sinks(Program& program);
 /// Puts sinks into sweeps, bands and steps.
 void schedule(Program& program);
 
-/// Picks each sweep's vector axis, width, tail and prefetches.
+/// Picks each sweep's vector axis, width and tail.
 void vectorise(Program& program);
+
+/// Keeps the core and the memory system busy at once: picks how each band's rows take turns in its
+/// sweeps, and what is fetched ahead.
+void pace(Program& program);
 
 /// Picks the lock of each atomic store, and the stores that go past the caches.
 void plan_stores(Program& program);

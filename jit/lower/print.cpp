@@ -74,8 +74,8 @@ class Printer {
             ? "scalar"
             : fmt::format("{} lanes x {} along axis {}, {} tail", sweep.lanes, sweep.unroll,
                           sweep.axis, sweep.masked_tail ? "masked" : "scalar");
-    heading(sweep.sinks[0],
-            fmt::format("sweep: {}{}", width, sweep.prefetches.empty() ? "" : ", prefetching"));
+    heading(sweep.sinks[0], fmt::format("{}: {}{}", sweep.is_stage ? "stage" : "sweep", width,
+                                        sweep.prefetches.empty() ? "" : ", prefetching"));
     ++depth_;
     if (!sweep.why_scalar.empty())
       heading(sweep.sinks[0], "note: not vectorised: " + sweep.why_scalar);
@@ -101,7 +101,7 @@ class Printer {
                          matmul.prepacked ? ", B packed ahead of time" : "");
     }
     heading(matmul.node,
-            fmt::format("matmul: {}{}", form, matmul.sink == matmul.node ? "" : ", accumulating"));
+            fmt::format("matmul: {}{}", form, matmul.accumulates ? ", accumulating" : ""));
     ++depth_;
     for (const Read& read : reads_of(program_, matmul)) {
       if (read.from_buffer) line(read.source, fate(read.source));
@@ -113,12 +113,11 @@ class Printer {
 
   void print(const Band& band) {
     const NodeId first = sinks_of({band, {}, {}})[0];
-    heading(first, fmt::format(
-                       "band of {} rows, {}", index(band.rows.length),
-                       band.across
-                           ? "lanes across them"
-                           : fmt::format("{} at a time{}", band.height,
-                                         band.joins_rows ? ", or all as one if they adjoin" : "")));
+    std::string order = fmt::format("{} at a time", band.height);
+    if (band.joins_rows) order += ", or all as one if they adjoin";
+    if (band.across) order = "lanes across them";
+    if (band.stages > 0) order = fmt::format("staggered over {} stages in one loop", band.stages);
+    heading(first, fmt::format("band of {} rows, {}", index(band.rows.length), order));
     ++depth_;
     for (const auto& item : band.items) std::visit([&](const auto& what) { print(what); }, item);
     --depth_;

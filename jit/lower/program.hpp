@@ -46,8 +46,13 @@ struct Sweep {
   int lanes = 1;
   int unroll = 1;            ///< Registers that the main loop takes at once.
   bool masked_tail = false;  ///< Otherwise the last elements go one at a time.
+  int cost = 0;              ///< Roughly the instructions for each register of a vectorised sweep.
+  bool is_stage = false;     ///< It is one of the stages of a staggered band.
   std::string why_scalar;
-  std::vector<NodeId> prefetches;  ///< Loads whose next row, and stores whose row, it fetches.
+  /// Accesses that it fetches for: a store where it is about to write, and a load further on.
+  std::vector<NodeId> prefetches;
+  int rows_ahead = 0;
+  std::int64_t bytes_ahead = 0;
 };
 
 enum class MatmulForm : std::uint8_t {
@@ -61,9 +66,11 @@ enum class Product : std::uint8_t { plain, int16_pairs, bf16_pairs, int8_quads }
 
 struct Matmul {
   NodeId node = none;
-  NodeId sink = none;         ///< `node`, or the store of `buffer += node`.
-  NodeId a = none;            ///< In memory, with adjacent elements along its last axis.
-  NodeId b = none;            ///< Likewise.
+  NodeId sink = none;  ///< `node`, or the store that takes it.
+  bool accumulates =
+      false;        ///< That store is of `buffer + node` to `buffer`. If not, it is to HBM.
+  NodeId a = none;  ///< In memory, with adjacent elements along its last axis.
+  NodeId b = none;  ///< Likewise.
   bool b_transposed = false;  ///< `b` is [N, K].
   bool prepacked = false;     ///< `b` loads from an argument that came from `pack`.
   bool prefetches_a = false;  ///< A is too large to be found in the caches.
@@ -84,7 +91,10 @@ struct Matmul {
 
 struct Band {
   Dim rows;
-  int height = 1;           ///< Rows at a time.
+  int height = 1;  ///< Rows at a time.
+  /// If not zero, this many of its sweeps share one loop, each a row behind the one before. The
+  /// rows under way then take turns in `height` slots.
+  int stages = 0;
   bool across = false;      ///< Rows are single elements, so lanes run across them instead.
   bool joins_rows = false;  ///< Its one sweep takes the tile as a single row, if it has no gaps.
   std::vector<std::variant<Sweep, Matmul>> items;

@@ -23,6 +23,8 @@ constexpr std::int64_t wide_block = 128;
 constexpr std::int64_t most_rows = 2052;
 /// Growing a tile stops here, so that a kernel's scratch stays small whatever else it holds.
 constexpr std::int64_t most_elements = std::int64_t{1} << 23;
+/// The most columns of B that a matmul with few rows streams at a time.
+constexpr std::int64_t longest_streamed_row = 4096;
 /// The elements that a streamed tile, and a row of one, are grown to.
 constexpr std::int64_t least_tile = 16384;
 constexpr std::int64_t least_row = 4096;
@@ -118,7 +120,7 @@ class Retiler {
     const std::int64_t width = block_bytes() / size_of(graph_.nodes[id].type);
 
     if (k != none) {
-      std::int64_t most = (streams ? 4 : 1) * depth_bytes / bytes;
+      std::int64_t most = streams ? most_elements / longest_streamed_row : depth_bytes / bytes;
       if (!streams && count_of(k) > most)
         most = std::min(most, machine_.l2_bytes / 2 / wide_block / bytes);
       set_size(k, even_piece(count_of(k), most, 4));
@@ -128,7 +130,7 @@ class Retiler {
       const std::int64_t fitting = machine_.l2_bytes / 2 / (depth * bytes) / width * width;
       // Streamed rows should be as long as sharing them among the workers allows.
       const std::int64_t shared = std::clamp<std::int64_t>(
-          ceil_div(count_of(n), program_.options.threads), 4 * width, 4096);
+          ceil_div(count_of(n), program_.options.threads), 4 * width, longest_streamed_row);
       const std::int64_t most = streams ? shared : std::clamp<std::int64_t>(fitting, width, 512);
       set_size(n, even_piece(count_of(n), most, width));
       if (streams) settled_.push_back(n);

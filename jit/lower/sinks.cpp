@@ -83,13 +83,7 @@ class SinkChooser {
   }
 
   [[nodiscard]] bool goes_straight_to_hbm(NodeId id) const {
-    if (users_[id].size() != 1) return false;
-    const Node& node = graph_.nodes[id];
-    const Node& store = graph_.nodes[users_[id][0]];
-    return store.op == Op::store && store.block == node.block && store.dims == node.dims &&
-           in_hbm(graph_, store) && reach_of(graph_, store) == Reach::tile &&
-           fixed_step(graph_, store, static_cast<int>(store.dims.size()) - 1) == 1 &&
-           meet_elementwise(graph_, store, store);
+    return users_[id].size() == 1 && is_plain_store_of(graph_, graph_.nodes[users_[id][0]], id);
   }
 
   /// Whether some element of the value would be worked out more than once.

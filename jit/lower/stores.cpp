@@ -1,15 +1,16 @@
 #include <algorithm>
 
 #include "jit/lower/access.hpp"
+#include "jit/lower/blocking.hpp"
 #include "jit/lower/edit.hpp"
 #include "jit/lower/passes.hpp"
 
 namespace tilewright::detail {
 namespace {
 
-/// An output of this size, among arguments of that, will have left the caches before it is read.
+/// An output of this size, among arguments beyond the caches, will have left them before it is
+/// read.
 constexpr std::int64_t streamed_output_bytes = std::int64_t{8} << 20;
-constexpr std::int64_t streamed_total_bytes = std::int64_t{32} << 20;
 /// Shorter runs leave too many cache lines half written.
 constexpr std::int64_t shortest_streamed_run = 1024;
 
@@ -55,7 +56,7 @@ void consider_streaming(Program& program, NodeId id) {
   };
   const IndexId is_large =
       indices.binary(AtomKind::mul, reaches(bytes_of(graph, buffer), streamed_output_bytes),
-                     reaches(argument_bytes(graph), streamed_total_bytes));
+                     reaches(argument_bytes(graph), beyond_caches));
   if (graph.indices.as_constant(is_large) != 0) program.streaming[id] = is_large;
 }
 

@@ -9,9 +9,6 @@
 namespace tilewright::detail {
 namespace {
 
-/// In a row of no more elements than this, starting and finishing take much of the time.
-constexpr std::int64_t short_row = 128;
-
 /// Whether a node may differ from lane to lane. A view can renumber the free axes under it.
 bool fills_lanes(const Node& node, int axis) {
   return axis == 0 ? element_count(node.dims) > 1 : inner_axis(node.dims) > 0;
@@ -30,10 +27,7 @@ struct Demands {
 class Vectoriser {
  public:
   explicit Vectoriser(Program& program)
-      : program_(program),
-        graph_(program.graph),
-        machine_(program.options.machine),
-        argument_bytes_(argument_bytes(program.graph)) {}
+      : program_(program), graph_(program.graph), machine_(program.options.machine) {}
 
   void run(std::vector<Step>& steps) {
     for (Step& step : steps) {
@@ -47,9 +41,6 @@ class Vectoriser {
       for (auto& item : band->items) {
         if (auto* sweep = std::get_if<Sweep>(&item)) shape_loop(*sweep, *band);
       }
-      if (band->across || band->height > 1) continue;
-      band->height = height_of(*band);
-      if (band->height == 1 && may_outgrow_cache()) place_prefetches(*band, step);
     }
   }
 
@@ -138,21 +129,6 @@ class Vectoriser {
            });
   }
 
-  /// A sweep has to wait for what the one before it reduced or stored. So rows go through each
-  /// sweep a few at a time, and the next ones fill the wait, unless that time is better spent
-  /// prefetching.
-  [[nodiscard]] int height_of(const Band& band) const {
-    std::int64_t longest = 1;
-    for (const auto& item : band.items) {
-      const auto* sweep = std::get_if<Sweep>(&item);
-      if (sweep == nullptr) return 1;
-      longest = std::max(longest, element_count(sweep->dims) / band.rows.capacity);
-    }
-    if (band.items.size() == 1 || (longest > short_row && may_outgrow_cache())) return 1;
-    const std::int64_t fitting = machine_.l1_bytes / 4 / (longest * size_of(DType::f32));
-    return static_cast<int>(std::clamp<std::int64_t>(std::min(fitting, band.rows.capacity), 1, 8));
-  }
-
   void shape_loop(Sweep& sweep, const Band& band) {
     const bool across = band.across;
     sweep.axis = inner_axis(sweep.dims);
@@ -162,6 +138,7 @@ class Vectoriser {
     if (!sweep.why_scalar.empty() || capacity == 1 || (sweep.axis == 0 && !across)) return;
 
     const Demands demands = demands_of(sweep);
+    sweep.cost = demands.cost;
     sweep.lanes = machine_.vector_bytes / demands.widest;
     if (demands.guarded) sweep.lanes = std::min(sweep.lanes, 16);
     while (sweep.lanes > 2 && sweep.lanes / 2 >= capacity) sweep.lanes /= 2;
@@ -170,7 +147,6 @@ class Vectoriser {
     // Several registers at once hide latency, until the body's own values fill the registers.
     // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
     sweep.unroll = demands.cost > 40 ? 1 : demands.cost > 24 ? 2 : 4;
-
     if (demands.guarded || !demands.adjacent || (demands.combines_bools && !machine_.masked_bytes))
       sweep.unroll = 1;
     const auto leaves_much = [&](std::int64_t width) { return capacity % width * 8 > capacity; };
@@ -184,46 +160,9 @@ class Vectoriser {
     }
   }
 
-  /// Where the arguments are nearly in the second-level cache, prefetches only take up issue slots.
-  [[nodiscard]] bool may_outgrow_cache() const {
-    return range_of(graph_, argument_bytes_).high > 2L * machine_.l2_bytes;
-  }
-
-  /// While a row is worked on in the cache, the memory system would stand idle. So the slowest
-  /// sweep fetches what the first will read next, and what the last is about to write.
-  void place_prefetches(Band& band, const Step& step) const {
-    std::vector<Sweep*> sweeps;
-    for (auto& item : band.items) {
-      auto* sweep = std::get_if<Sweep>(&item);
-      if (sweep != nullptr && sweep->lanes > 1) sweeps.push_back(sweep);
-    }
-    if (sweeps.size() < 2 || band.rows.capacity == 1) return;
-    const auto cost = [&](const Sweep* sweep) { return demands_of(*sweep).cost; };
-    const auto slowest = [&](auto first, auto last) {
-      return *std::ranges::max_element(first, last, {}, cost);
-    };
-    const auto offer = [&](Sweep& sweep, NodeId id) {
-      const Node& node = graph_.nodes[id];
-      if (in_hbm(graph_, node) && node.dims == sweep.dims &&
-          reach_of(graph_, node) == Reach::tile && fixed_step(graph_, node, sweep.axis) == 1 &&
-          std::ranges::count(sweep.prefetches, id) == 0) {
-        sweep.prefetches.push_back(id);
-      }
-    };
-    Sweep& reader = *slowest(sweeps.begin() + 1, sweeps.end());
-    for (const Read& read : reads_of(program_, step)) {
-      if (read.from_buffer) offer(reader, read.source);
-    }
-    Sweep& writer = *slowest(sweeps.begin(), sweeps.end() - 1);
-    for (const NodeId sink : sweeps.back()->sinks) {
-      if (graph_.nodes[sink].op == Op::store) offer(writer, sink);
-    }
-  }
-
   Program& program_;
   const Graph& graph_;
   const Machine& machine_;
-  IndexId argument_bytes_;
 };
 
 }  // namespace

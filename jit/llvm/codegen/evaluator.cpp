@@ -9,6 +9,7 @@
 #include "jit/llvm/codegen/accumulator.hpp"
 #include "jit/llvm/codegen/guarded.hpp"
 #include "jit/llvm/codegen/places.hpp"
+#include "jit/llvm/codegen/shuffles.hpp"
 #include "jit/llvm/elementwise.hpp"
 #include "jit/lower/access.hpp"
 #include "jit/lower/layout.hpp"
@@ -27,8 +28,25 @@ constexpr std::int64_t most_unrolled = 9;
 Value* pinned(Frame& frame, const Node& access, Value* loaded = nullptr) {
   if (!is_volatile(frame.graph, access)) return loaded;
   if (loaded != nullptr) frame.b.CreateStore(loaded, frame.variable(loaded), /*isVolatile=*/true);
-  frame.b.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+  frame.barrier();
   return loaded;
+}
+
+bool is_maximum(const Node& node) {
+  return node.op == Op::map && node.fn == Fn::max && is_float(node.type);
+}
+
+/// The operands of a maximum, and of those that are worked out inside it.
+void collect_compared(const Program& program, NodeId id, std::vector<NodeId>& compared) {
+  for (const NodeId operand : program.graph.nodes[id].operands) {
+    const Node& node = program.graph.nodes[operand];
+    if (is_maximum(node) && !program.is_sink[operand] &&
+        node.dims == program.graph.nodes[id].dims) {
+      collect_compared(program, operand, compared);
+    } else {
+      compared.push_back(operand);
+    }
+  }
 }
 
 }  // namespace
@@ -101,10 +119,21 @@ void Evaluator::hoist(NodeId id, const Coordinates& at, int axis) {
 
 Value* Evaluator::apply(Fn fn, DType from, DType to, std::vector<Value*> operands) {
   if ((fn == Fn::cast || fn == Fn::bitcast) && from == to) return operands[0];
-  int lanes = 1;
-  for (Value* operand : operands) lanes = std::max(lanes, lanes_of(operand));
-  for (Value*& operand : operands) operand = frame_.splat(operand, lanes);
-  return emit_elementwise(frame_.b, frame_.machine, fn, from, to, operands);
+  return lane_by_lane(frame_, std::move(operands), [&](llvm::ArrayRef<Value*> alike) {
+    return emit_elementwise(frame_.b, frame_.machine, fn, from, to, alike);
+  });
+}
+
+Value* Evaluator::maximum(NodeId id, const Coordinates& at, Lanes lanes) {
+  std::vector<NodeId> compared;
+  collect_compared(frame_.program, id, compared);
+  std::vector<Value*> operands;
+  operands.reserve(compared.size());
+  for (const NodeId operand : compared) operands.push_back(value(operand, at, lanes));
+  frame_.at(id);
+  return lane_by_lane(frame_, std::move(operands), [&](llvm::ArrayRef<Value*> alike) {
+    return emit_maximum(frame_.b, frame_.machine, graph_.nodes[id].type, alike);
+  });
 }
 
 Value* Evaluator::from_bits(Value* bits, DType type) {
@@ -116,13 +145,21 @@ Value* Evaluator::from_bits(Value* bits, DType type) {
 Value* Evaluator::compute(NodeId id, const Coordinates& at, Lanes lanes) {
   const Node& node = graph_.nodes[id];
   const auto input = [&](NodeId from) { return from == none ? nullptr : value(from, at, lanes); };
+  if (is_maximum(node)) return maximum(id, at, lanes);
   if (node.op == Op::map) {
     std::vector<Value*> operands;
     operands.reserve(node.operands.size());
     for (const NodeId operand : node.operands) operands.push_back(input(operand));
     frame_.at(id);
-    if (node.fn == Fn::exp && is_never_positive(graph_, node.operands[0])) {
-      return emit_exp_of_nonpositive(frame_.b, frame_.machine, node.type, operands[0]);
+    if ((node.fn == Fn::exp || node.fn == Fn::exp2) &&
+        is_never_positive(graph_, node.operands[0])) {
+      return emit_exp_of_nonpositive(frame_.b, frame_.machine, node.fn, node.type, operands[0]);
+    }
+    if (node.fn == Fn::sub && is_float(node.type) &&
+        lanes_of(operands[1]) < lanes_of(operands[0])) {
+      // x86 can take an addend from memory, but not what is subtracted from.
+      Value* negated = apply(Fn::neg, node.type, node.type, {operands[1]});
+      return apply(Fn::add, node.type, node.type, {operands[0], negated});
     }
     return apply(node.fn, graph_.nodes[node.operands.back()].type, node.type, operands);
   }

@@ -27,6 +27,7 @@ class Evaluator {
   Value* compute(NodeId id, const Coordinates& at, Lanes lanes);
   Value* apply(Fn fn, DType from, DType to, std::vector<Value*> operands);
   Value* from_bits(Value* bits, DType type);
+  Value* maximum(NodeId id, const Coordinates& at, Lanes lanes);
   Value* index_tile(const Node& node, const Coordinates& at, Lanes lanes);
   Value* constant(const Node& node, const Coordinates& at, Lanes lanes);
   Value* view(const Node& node, const Coordinates& at, Lanes lanes);

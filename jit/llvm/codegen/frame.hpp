@@ -86,6 +86,10 @@ class Frame {
   /// `when`, for a condition that is almost never true.
   void rarely(Value* condition, Action then, Action otherwise = {});
   llvm::BasicBlock* block(const char* name);
+  /// LLVM moves no access to memory past this point. It is no instruction.
+  void barrier() {
+    b.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+  }
 
   llvm::AllocaInst* variable(llvm::Type* type);
   llvm::AllocaInst* variable(Value* initial);

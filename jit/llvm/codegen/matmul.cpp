@@ -2,6 +2,7 @@
 #include "jit/llvm/codegen/places.hpp"
 #include "jit/llvm/codegen/steps.hpp"
 #include "jit/llvm/elementwise.hpp"
+#include "jit/lower/blocking.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -14,7 +15,7 @@ class MatmulEmitter {
         matmul_(matmul),
         node_(frame.graph.nodes[matmul.node]),
         size_(size_of(node_.type)),
-        accumulates_(matmul.sink != matmul.node),
+
         first_row_(first_row),
         a_(place_of(frame, matmul.a)),
         c_(place_of(frame, matmul.sink)),
@@ -24,12 +25,10 @@ class MatmulEmitter {
 
   void run() {
     frame_.at(matmul_.node);
-    const bool is_exact =
-        matmul_.last_rows != 0 || constant_of(height_).value_or(1) % matmul_.rows == 0;
     // Rows past the last repeat it, which keeps every read inside A and the loop free of tests.
     for (int r = 0; r < matmul_.rows; ++r) {
       Value* row = frame_.add(first_row_, r);
-      if (r > 0 && !is_exact) row = frame_.min(row, frame_.add(height_, -1));
+      if (r > 0 && !has_whole_rows()) row = frame_.min(row, frame_.add(height_, -1));
       a_rows_.push_back(pointer_to(frame_, a_, {{row}}));
     }
     switch (matmul_.form) {
@@ -41,6 +40,10 @@ class MatmulEmitter {
 
  private:
   using Sums = std::vector<llvm::AllocaInst*>;
+
+  [[nodiscard]] bool has_whole_rows() const {
+    return matmul_.last_rows != 0 || constant_of(height_).value_or(1) % matmul_.rows == 0;
+  }
 
   Value* zeros(int lanes) {
     return llvm::Constant::getNullValue(with_lanes(memory_type(frame_, node_.type), lanes));
@@ -92,7 +95,7 @@ class MatmulEmitter {
       });
     }
     const Place panels = frame_.resolved.at(matmul_.node).place;
-    frame_.loop(frame_.i64(0), width_, std::int64_t{matmul_.vectors} * matmul_.lanes,
+    frame_.loop(frame_.i64(0), width_, block_width(),
                 [&](Value* column) { block(column, b_columns(panels, column), steps); });
   }
 
@@ -120,35 +123,33 @@ class MatmulEmitter {
 
   /// Each block along the band fetches one of the next band's rows of A.
   Value* row_to_prefetch(Value* column) {
-    Value* number =
-        b_.CreateUDiv(column, frame_.i64(std::int64_t{matmul_.vectors} * matmul_.lanes));
+    Value* number = b_.CreateUDiv(column, frame_.i64(block_width()));
     Value* row = frame_.add(first_row_, frame_.min(number, frame_.i64(matmul_.rows - 1)));
     return pointer_to(frame_, a_, {{frame_.add(row, matmul_.rows)}});
   }
 
   void block(Value* column, const std::vector<Value*>& b_columns, Value* steps) {
     const DType word = matmul_.group == 1 ? node_.type : DType::i32;
-    const auto b_at = [&](int v, Value* k) {
-      return load_adjacent(frame_, frame_.offset(b_columns[v], frame_.mul(k, panel_bytes)), word,
-                           {matmul_.lanes});
-    };
-    const auto target = [&](int r, int v) {
-      return frame_.offset(c_at(r, column), std::int64_t{v} * matmul_.lanes * size_);
+    const auto b_at = [&](int v, Value* first, std::int64_t i) {
+      Value* row = frame_.offset(b_columns[v], frame_.mul(first, panel_bytes));
+      return load_adjacent(frame_, frame_.offset(row, i * panel_bytes), word, {matmul_.lanes});
     };
     Sums sums;
     for (int r = 0; r < matmul_.rows; ++r) {
-      if (accumulates_) prefetch(frame_, target(r, 0), true);
+      if (matmul_.accumulates) prefetch(frame_, c_at(r, column), true);
       for (int v = 0; v < matmul_.vectors; ++v)
-        sums.push_back(frame_.variable(matmul_.flipped ? b_at(v, steps) : zeros(matmul_.lanes)));
+        sums.push_back(frame_.variable(matmul_.flipped ? b_at(v, steps, 0) : zeros(matmul_.lanes)));
     }
 
     Value* ahead = matmul_.prefetches_a ? row_to_prefetch(column) : nullptr;
     in_runs(steps, matmul_.rows * matmul_.vectors > 12 ? 2 : 4, [&](Value* first, int count) {
       if (ahead != nullptr) prefetch(frame_, frame_.offset(ahead, frame_.mul(first, size_)), false);
       for (int i = 0; i < count; ++i) {
+        // LLVM would bunch the loads of several steps together, and spill them.
+        frame_.barrier();
         Value* k = frame_.add(first, i);
         std::vector<Value*> b_vectors(matmul_.vectors);
-        for (int v = 0; v < matmul_.vectors; ++v) b_vectors[v] = b_at(v, k);
+        for (int v = 0; v < matmul_.vectors; ++v) b_vectors[v] = b_at(v, first, i);
         for (int r = 0; r < matmul_.rows; ++r) {
           Value* a = frame_.splat(
               load_adjacent(frame_, frame_.offset(a_rows_[r], frame_.mul(k, size_)), word, {}),
@@ -160,48 +161,103 @@ class MatmulEmitter {
         }
       }
     });
-    for (int r = 0; r < matmul_.rows; ++r) {
-      for (int v = 0; v < matmul_.vectors; ++v)
-        put(target(r, v), frame_.get(sums[(r * matmul_.vectors) + v]), accumulates_);
+    if (c_.in_arena) {
+      put_block(sums, c_at(0, column), c_.steps[0]);
+    } else {
+      put_live_part(sums, column);
     }
   }
 
+  [[nodiscard]] std::int64_t block_width() const {
+    return std::int64_t{matmul_.vectors} * matmul_.lanes;
+  }
+
+  void put_block(const Sums& sums, Value* corner, Value* row_step) {
+    for (int r = 0; r < matmul_.rows; ++r) {
+      Value* row = frame_.offset(corner, frame_.mul(row_step, r));
+      for (int v = 0; v < matmul_.vectors; ++v) {
+        put(frame_.offset(row, std::int64_t{v} * matmul_.lanes * size_),
+            frame_.get(sums[(r * matmul_.vectors) + v]), matmul_.accumulates);
+      }
+    }
+  }
+
+  /// HBM has no room for the dead part of a block, so one at an edge is spilled and then copied.
+  void put_live_part(const Sums& sums, Value* column) {
+    if (has_whole_rows() && constant_of(width_).value_or(1) % block_width() == 0)
+      return put_block(sums, c_at(0, column), c_.steps[0]);
+    Value* rows = frame_.sub(height_, first_row_);
+    Value* columns = frame_.min(frame_.sub(width_, column), frame_.i64(block_width()));
+    Value* at_edge = b_.CreateOr(b_.CreateICmpSLT(rows, frame_.i64(matmul_.rows)),
+                                 b_.CreateICmpSLT(columns, frame_.i64(block_width())));
+    const std::int64_t row_bytes = block_width() * size_;
+    Value* spill = frame_.variable(llvm::ArrayType::get(b_.getInt8Ty(), matmul_.rows * row_bytes));
+    put_block(sums, b_.CreateSelect(at_edge, spill, c_at(0, column)),
+              b_.CreateSelect(at_edge, frame_.i64(row_bytes), c_.steps[0]));
+    frame_.rarely(at_edge, [&] {
+      frame_.loop(frame_.min(rows, frame_.i64(matmul_.rows)), [&](Value* r) {
+        copy_row(frame_.offset(spill, frame_.mul(r, row_bytes)),
+                 frame_.offset(c_at(0, column), frame_.mul(r, c_.steps[0])), columns);
+      });
+    });
+  }
+
+  /// `from` may be read up to the end of its last vector.
+  void copy_row(Value* from, Value* to, Value* count) {
+    const auto copy = [&](Value* i, Lanes lanes) {
+      Value* bytes = frame_.mul(i, size_);
+      Value* value = load_adjacent(frame_, frame_.offset(from, bytes), node_.type, {lanes.count});
+      store_adjacent(frame_, frame_.offset(to, bytes), value, node_.type, lanes);
+    };
+    if (!has_masked_moves(frame_.machine, size_))
+      return in_runs(count, matmul_.lanes, [&](Value* i, int lanes) { copy(i, {lanes}); });
+    frame_.loop(frame_.i64(0), count, matmul_.lanes, [&](Value* i) {
+      copy(i, {matmul_.lanes, first_lanes(frame_, matmul_.lanes, frame_.sub(count, i))});
+    });
+  }
+
   /// B is read once, several whole rows side by side, while the sums stay in the first-level cache.
+  /// Those rows are far apart, so that each walks one long run of memory, which hardware can
+  /// follow.
   void axpy() {
     const Place b = place_of(frame_, matmul_.b);
-    if (!accumulates_) {
+    if (!matmul_.accumulates) {
       in_runs(width_, matmul_.lanes, [&](Value* n, int lanes) {
         for (int r = 0; r < matmul_.rows; ++r) put(c_at(r, n), zeros(lanes), false);
       });
     }
-    in_runs(depth_,
-            matmul_.rows == 1   ? 8
-            : matmul_.rows == 2 ? 4
-                                : 2,
-            [&](Value* first, int count) {
-              std::vector<Value*> factors;
-              std::vector<Value*> b_rows;
-              for (int i = 0; i < count; ++i) {
-                b_rows.push_back(pointer_to(frame_, b, {{frame_.add(first, i)}}));
-                for (int r = 0; r < matmul_.rows; ++r)
-                  factors.push_back(a_at(r, frame_.add(first, i), {}));
-              }
-              in_runs(width_, matmul_.lanes, [&](Value* n, int lanes) {
-                std::vector<Value*> sums(matmul_.rows);
-                for (int r = 0; r < matmul_.rows; ++r)
-                  sums[r] = load_adjacent(frame_, c_at(r, n), node_.type, {lanes});
-                for (int i = 0; i < count; ++i) {
-                  Value* row = widened(frame_.offset(b_rows[i], frame_.mul(n, size_of(b.type))),
-                                       b.type, {lanes});
-                  for (int r = 0; r < matmul_.rows; ++r) {
-                    sums[r] =
-                        multiply_add(frame_, matmul_, sums[r],
-                                     frame_.splat(factors[(i * matmul_.rows) + r], lanes), row);
-                  }
-                }
-                for (int r = 0; r < matmul_.rows; ++r) put(c_at(r, n), sums[r], false);
-              });
-            });
+    const int side_by_side = matmul_.rows == 1 ? 6 : matmul_.rows == 2 ? 4 : 2;
+    Value* apart = b_.CreateUDiv(depth_, frame_.i64(side_by_side));
+    frame_.loop(apart, [&](Value* k) { add_rows(b, k, apart, side_by_side); });
+    frame_.loop(frame_.mul(apart, side_by_side), depth_, 1,
+                [&](Value* k) { add_rows(b, k, apart, 1); });
+  }
+
+  /// Adds what `count` rows of B give: row `first`, and those that follow it `apart`.
+  void add_rows(const Place& b, Value* first, Value* apart, int count) {
+    std::vector<Value*> factors;
+    std::vector<Value*> b_rows;
+    for (int i = 0; i < count; ++i) {
+      Value* k = frame_.add(first, frame_.mul(apart, i));
+      b_rows.push_back(pointer_to(frame_, b, {{k}}));
+      for (int r = 0; r < matmul_.rows; ++r) factors.push_back(a_at(r, k, {}));
+    }
+    // Taking a row's cache line at once leaves room for more lines to be on their way.
+    const bool in_pairs = count > 4 && constant_of(width_).value_or(1) % (2L * matmul_.lanes) == 0;
+    in_runs(width_, matmul_.lanes * (in_pairs ? 2 : 1), [&](Value* n, int lanes) {
+      std::vector<Value*> sums(matmul_.rows);
+      for (int r = 0; r < matmul_.rows; ++r)
+        sums[r] = load_adjacent(frame_, c_at(r, n), node_.type, {lanes});
+      for (int i = 0; i < count; ++i) {
+        Value* at = frame_.offset(b_rows[i], frame_.mul(n, size_of(b.type)));
+        Value* row = widened(at, b.type, {lanes});
+        for (int r = 0; r < matmul_.rows; ++r) {
+          sums[r] = multiply_add(frame_, matmul_, sums[r],
+                                 frame_.splat(factors[(i * matmul_.rows) + r], lanes), row);
+        }
+      }
+      for (int r = 0; r < matmul_.rows; ++r) put(c_at(r, n), sums[r], false);
+    });
   }
 
   void dot() {
@@ -220,8 +276,9 @@ class MatmulEmitter {
         when_row_lives(r, [&] {
           for (int c = 0; c < columns; ++c) {
             Value* column = frame_.add(first, c);
-            frame_.when(c == 0 ? b_.getTrue() : b_.CreateICmpSLT(column, width_),
-                        [&] { put(c_at(r, column), totals[(r * columns) + c], accumulates_); });
+            frame_.when(c == 0 ? b_.getTrue() : b_.CreateICmpSLT(column, width_), [&] {
+              put(c_at(r, column), totals[(r * columns) + c], matmul_.accumulates);
+            });
           }
         });
       }
@@ -264,7 +321,6 @@ class MatmulEmitter {
   const Matmul& matmul_;
   const Node& node_;
   int size_;
-  bool accumulates_;
   Value* first_row_;
   Place a_;
   Place c_;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "jit/llvm/codegen/shuffles.hpp"
 #include "jit/llvm/elementwise.hpp"
 #include "jit/lower/blocking.hpp"
 
@@ -29,6 +30,12 @@ Value* lane_pointers(Frame& frame, Value* pointer, Value* stride, int lanes) {
 Value* load_every(Frame& frame, const Place& place, Value* pointer, Lanes lanes, int step) {
   const DType type = place.type;
   const int count = lanes.count;
+  if (step == 2 && lanes.mask == nullptr) {
+    const int back = place.in_arena ? 0 : 1;
+    Value* high = frame.offset(pointer, std::int64_t{count - back} * size_of(type));
+    return even_lanes(frame, load_adjacent(frame, pointer, type, lanes),
+                      load_adjacent(frame, high, type, lanes), back);
+  }
   Value* result = nullptr;
   for (int piece = 0, taken = 0; piece < step; ++piece) {
     const int start =

@@ -6,10 +6,22 @@
 
 namespace tilewright::detail {
 
+void emit_band(Frame& frame, const Step& step, const Band& band);
+
 /// One row of a sweep, or all of them if `row` is null. A row may be given a `length` that runs on
 /// into those after it.
 void emit_sweep(Frame& frame, const Step& step, const Sweep& sweep, Value* row,
                 Value* length = nullptr);
+
+/// A sweep at one row, with the Frame's `band_start` for that row.
+struct RowSweep {
+  const Sweep* sweep;
+  Value* row;
+  Value* band_start;
+};
+
+/// Sweeps of one shape and width, which do not depend on each other at these rows.
+void emit_in_one_loop(Frame& frame, const Step& step, llvm::ArrayRef<RowSweep> stages);
 
 /// The rows of a matmul from `first_row`, as many as its band takes at a time.
 void emit_matmul(Frame& frame, const Matmul& matmul, Value* first_row);

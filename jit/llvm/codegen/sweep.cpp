@@ -9,15 +9,44 @@
 namespace tilewright::detail {
 namespace {
 
+/// What a sweep does for some lanes, from an element of its innermost axis on.
+using LaneBody = llvm::function_ref<void(Value* first, Lanes lanes)>;
+using LaneLoop = llvm::function_ref<void(LaneBody)>;
+
+/// The loops along a sweep's innermost axis: unrolled, then whole registers, then the tail.
+void run_lanes(Frame& frame, const Sweep& sweep, Value* joined_length, LaneBody body) {
+  const Dim& dim = sweep.dims[sweep.axis];
+  frame.at(sweep.sinks[0]);
+  Value* length = joined_length != nullptr ? joined_length : frame.index(dim.length);
+  const std::int64_t capacity = joined_length != nullptr ? element_count(sweep.dims) : dim.capacity;
+  const auto run = [&](Value* begin, Value* end, int lanes, bool masked) {
+    frame.loop(begin, end, lanes, [&](Value* i) {
+      body(i, {lanes, masked ? first_lanes(frame, lanes, frame.sub(length, i)) : nullptr});
+    });
+    return end;
+  };
+  const auto whole = [&](Value* begin, int lanes) {
+    return capacity < lanes ? begin : run(begin, frame.round_down(length, lanes), lanes, false);
+  };
+  Value* done = whole(frame.i64(0), sweep.lanes * sweep.unroll);
+  if (sweep.lanes == 1) return;
+  const auto known = constant_of(length);
+  const bool is_even = known && *known % sweep.lanes == 0;
+  if (sweep.unroll > 1 && (is_even || !sweep.masked_tail)) done = whole(done, sweep.lanes);
+  if (!is_even) run(done, length, sweep.masked_tail ? sweep.lanes : 1, sweep.masked_tail);
+}
+
+/// Emits all of a row's sweep but the innermost loop, which several sweeps may share.
 class SweepEmitter {
  public:
-  SweepEmitter(Frame& frame, const Step& step, const Sweep& sweep, Value* row, Value* length)
+  SweepEmitter(Frame& frame, const Step& step, const Sweep& sweep, Value* row, LaneLoop loop)
       : frame_(frame),
         graph_(frame.graph),
         step_(step),
         sweep_(sweep),
         row_(row),
-        length_(length),
+        loop_(loop),
+        band_start_(frame.band_start),
         at_(sweep.dims.size(), {frame.i64(0), 0}) {
     if (row != nullptr && sweep.dims[0].capacity > 1) at_[0].first = row;
   }
@@ -105,45 +134,30 @@ class SweepEmitter {
     frame_.when(frame_.has_elements({dim}), [&] {
       Evaluator invariants(frame_);
       for (const NodeId id : sweep_.sinks) invariants.hoist(id, at_, sweep_.axis);
-      frame_.at(sweep_.sinks[0]);
-      if (length_ != nullptr) return run_lanes(invariants, length_, element_count(sweep_.dims));
-      run_lanes(invariants, frame_.index(dim.length), dim.capacity);
-    });
-  }
-
-  void run_lanes(const Evaluator& invariants, Value* length, std::int64_t capacity) {
-    const auto run = [&](Value* begin, Value* end, int lanes, bool masked) {
-      frame_.loop(begin, end, lanes, [&](Value* i) {
+      loop_([&](Value* first, Lanes lanes) {
+        frame_.band_start = band_start_;
         Coordinates at = at_;
-        at[sweep_.axis] = {i, 1};
-        if (lanes == sweep_.lanes * sweep_.unroll && !masked) fetch_ahead(at, lanes);
-        body(invariants, at,
-             {lanes, masked ? first_lanes(frame_, lanes, frame_.sub(length, i)) : nullptr});
+        at[sweep_.axis] = {first, 1};
+        if (lanes.count == sweep_.lanes * sweep_.unroll && lanes.mask == nullptr)
+          fetch_ahead(at, lanes.count);
+        body(invariants, at, lanes);
       });
-      return end;
-    };
-    const auto whole = [&](Value* begin, int lanes) {
-      return capacity < lanes ? begin : run(begin, frame_.round_down(length, lanes), lanes, false);
-    };
-    Value* done = whole(frame_.i64(0), sweep_.lanes * sweep_.unroll);
-    if (sweep_.lanes == 1) return;
-    const auto known = constant_of(length);
-    const bool is_even = known && *known % sweep_.lanes == 0;
-    if (sweep_.unroll > 1 && (is_even || !sweep_.masked_tail)) done = whole(done, sweep_.lanes);
-    if (!is_even) run(done, length, sweep_.masked_tail ? sweep_.lanes : 1, sweep_.masked_tail);
+      frame_.band_start = band_start_;
+    });
   }
 
   void fetch_ahead(const Coordinates& at, int lanes) {
     for (const NodeId id : sweep_.prefetches) {
       const bool writes = graph_.nodes[id].op == Op::store;
       const Place place = access_place(frame_, id);
-      Value* pointer = pointer_to(frame_, place, at);
+      Coordinates there = at;
+      if (!writes) there[0].first = frame_.add(at[0].first, sweep_.rows_ahead);
+      Value* pointer =
+          frame_.offset(pointer_to(frame_, place, there), writes ? 0 : sweep_.bytes_ahead);
       if (writes) {
         if (constant_of(is_streaming(frame_, id)).value_or(0) != 0) continue;
         // Fetching what is to be streamed would undo the point of streaming it.
         pointer = frame_.b.CreateSelect(is_streaming(frame_, id), frame_.worker(), pointer);
-      } else {
-        pointer = frame_.offset(pointer, place.steps[0]);
       }
       for (std::int64_t bytes = 0; bytes < std::int64_t{lanes} * size_of(place.type);
            bytes += cache_line) {
@@ -174,15 +188,37 @@ class SweepEmitter {
   const Step& step_;
   const Sweep& sweep_;
   Value* row_;
-  Value* length_;
+  LaneLoop loop_;
+  Value* band_start_;
   Coordinates at_;
   std::map<NodeId, Accumulator> sums_;
 };
 
+/// Each stage sets itself up around those after it, and the last runs the loop for all.
+void emit_stages(Frame& frame, const Step& step, llvm::ArrayRef<RowSweep> stages,
+                 LaneBody earlier) {
+  const RowSweep& stage = stages.front();
+  frame.band_start = stage.band_start;
+  SweepEmitter(frame, step, *stage.sweep, stage.row, [&](LaneBody own) {
+    const auto both = [&](Value* first, Lanes lanes) {
+      earlier(first, lanes);
+      own(first, lanes);
+    };
+    if (stages.size() == 1) return run_lanes(frame, *stage.sweep, nullptr, both);
+    emit_stages(frame, step, stages.drop_front(), both);
+  }).run();
+}
+
 }  // namespace
 
 void emit_sweep(Frame& frame, const Step& step, const Sweep& sweep, Value* row, Value* length) {
-  SweepEmitter(frame, step, sweep, row, length).run();
+  SweepEmitter(frame, step, sweep, row, [&](LaneBody body) {
+    run_lanes(frame, sweep, length, body);
+  }).run();
+}
+
+void emit_in_one_loop(Frame& frame, const Step& step, llvm::ArrayRef<RowSweep> stages) {
+  emit_stages(frame, step, stages, [](Value*, Lanes) {});
 }
 
 }  // namespace tilewright::detail

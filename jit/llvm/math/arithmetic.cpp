@@ -1,4 +1,6 @@
 // Operations with exact results: signs, rounding, extremes, division and shifts.
+#include <algorithm>
+
 #include "jit/llvm/math/functions.hpp"
 
 namespace tilewright::detail::math {
@@ -100,6 +102,27 @@ Lanes maximum(Lanes a, Lanes b) {
   if (b.is_constant()) return maximum_with_constant(a, b);
   const Lanes ordered = select(a > b, a, b).as_integer() & select(b > a, b, a).as_integer();
   return select(is_nan(a) | is_nan(b), -1, ordered).as(a.type);
+}
+
+// For three floats or more it is cheaper to take x86's max one way round, and then put right the
+// sign, which is set only if all of theirs are, and the NaNs, of which it keeps only the last.
+Lanes maximum(std::span<const Lanes> operands) {
+  Lanes largest = operands[0];
+  const bool by_pairs = operands.size() < 3 || !is_float(largest.type) || !largest.machine().x86 ||
+                        std::ranges::any_of(operands, &Lanes::is_constant);
+  if (by_pairs) {
+    for (const Lanes& x : operands.subspan(1)) largest = maximum(largest, x);
+    return largest;
+  }
+  Lanes signs = largest.as_integer();
+  for (const Lanes& x : operands.subspan(1)) {
+    largest = select(largest > x, largest, x);
+    signs = signs & x.as_integer();
+  }
+  Lanes bits = largest.as_integer() & (signs | ~largest.number(-0.0).as_integer());
+  for (std::size_t i = 0; i + 1 < operands.size(); i += 2)
+    bits = select(is_nan(operands[i]) | is_nan(operands[i + 1]), -1, bits);
+  return bits.as(largest.type);
 }
 
 Lanes divide(Lanes a, Lanes b) {

@@ -157,6 +157,13 @@ Lanes exp2(Lanes x) {
   return scale_in_two_steps(select(x < -151, 0, p), exponent);
 }
 
+Lanes exp2_of_nonpositive(Lanes x) {
+  if (x.type == DType::f64) return exp2(x);
+  x = at_least(x, -(bias + headroom));
+  const Exponent exponent = nearest(x, headroom);
+  return polynomial(x - exponent.n(), exp2_terms, 1 / headroom_factor) * exponent.power();
+}
+
 // m / (m + 2), where m = e^2x - 1. The result flattens faster than the error of a one-part ln 2
 // grows.
 Lanes tanh(Lanes x) {

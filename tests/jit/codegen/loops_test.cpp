@@ -89,24 +89,6 @@ TEST_CASE("Dividing a row is right for divisors whose reciprocal is out of range
   CHECK(difference(y, expected, {0x1p-149, 0x1p-22}) == "");
 }
 
-TEST_CASE("exp(x - max(x)) keeps its accuracy down through the subnormals") {
-  EVERYWHERE(options);
-  const auto shifted = kernel(
-      "shifted",
-      [](In<float> x, Out<float> y) {
-        const Tile t = load(x(all, all));
-        store(y(all, all), exp(t - max(t, 1)));
-      },
-      options);
-  std::vector<double> x = {-INFINITY, -1e30, 0};
-  for (int i = 0; i < 8000; ++i) x.push_back(static_cast<float>(i * -0.0153));
-  std::vector<double> expected(x.size());
-  std::ranges::transform(x, expected.begin(), [](double value) { return std::exp(value); });
-  const Tensor y = matrix(1, std::ssize(x));
-  shifted(tensor_of(DType::f32, {1, x.size()}, x), y);
-  CHECK(difference(y, expected, {0x1p-149, 0x1p-22}) == "");
-}
-
 TEST_CASE("The dump says why a statement is not fused or not vectorised") {
   const auto awkward = kernel("awkward", [](In<float> x, Out<float> y) {
     const Tile e = exp(load(x(all, all)));

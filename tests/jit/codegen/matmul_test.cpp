@@ -62,6 +62,41 @@ TEST_CASE("Matmul is right in each form, with B plain, transposed or packed") {
   }
 }
 
+TEST_CASE("A product that goes straight to HBM writes nothing outside its tile") {
+  std::vector<AnyKernel> kernels = {shaped_like_avx512(plain_matmul(), false)};
+  for (const Options& options : every_isa()) kernels.push_back(plain_matmul(options));
+  for (const auto& [m, k, n] : {Sizes{12, 9, 128}, Sizes{301, 9, 267}, Sizes{7, 9, 319}}) {
+    const Tensor a = random_integers(DType::f32, {m, k}, 1);
+    const Tensor b = random_integers(DType::f32, {k, n}, 2);
+    const auto inside = [&, m = m, n = n](const Tensor& c) {
+      return c.slice(0, 1, m).slice(1, 3, n);
+    };
+    const Tensor before = random_integers(DType::f32, {m + 8, n + 70}, 3);
+    const Tensor expected = before.clone();
+    inside(expected).copy_from(tensor_of(DType::f32, {m, n}, product_of(a, b)));
+    for (const AnyKernel& kernel : kernels) {
+      const Tensor c = before.clone();
+      kernel.call({a, b, inside(c)});
+      CHECK(difference(c, expected) == "");
+      CHECK(kernel.compile_for({a, b, inside(c)}).dump(Stage::loops).find("sweep") ==
+            std::string::npos);
+    }
+  }
+}
+
+TEST_CASE("A product may overwrite either of its operands") {
+  const auto multiply = kernel("multiply", [](In<float> a, In<float> b, Out<float> c) {
+    store(c(all, all), matmul(load(a(all, all)), load(b(all, all))));
+  });
+  for (const int target : {0, 1}) {
+    const std::array operands = {random_integers(DType::f32, {128, 128}, 1),
+                                 random_integers(DType::f32, {128, 128}, 2)};
+    const auto expected = product_of(operands[0], operands[1]);
+    multiply(operands[0], operands[1], operands.at(target));
+    CHECK(difference(operands.at(target), expected) == "");
+  }
+}
+
 TEST_CASE("Matmul is right over scattered pages") {
   const SmallPages pages;
   for (const auto& [m, k, n] : {Sizes{2, 300, 90}, Sizes{70, 300, 90}}) {

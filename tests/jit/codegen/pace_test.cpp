@@ -1,0 +1,91 @@
+// Bands whose rows take turns in several sweeps, against plain loops.
+#include <algorithm>
+#include <numeric>
+
+#include "tests/jit/codegen/samples.hpp"
+#include "tests/support/everywhere.hpp"
+
+namespace tilewright::test {
+namespace {
+
+bool is_staggered(const AnyKernel& kernel, const std::vector<Argument>& arguments) {
+  return kernel.compile_for(arguments).dump(Stage::loops).find("staggered") != std::string::npos;
+}
+
+/// Each of its three sweeps needs the last one's reduction, and the first one's values.
+auto three_passes(const Options& options) {
+  const auto body = [](In<float> x, Out<float> y) {
+    parallel_for(tiles(x.extent(0), 32), [&](Slice rows) {
+      const Tile t = load(x(rows, all));
+      const Tile cubic = (t * t * t) + 1;
+      const Tile total = sum(cubic, 1);
+      store(y(rows, all), t + (2 * cubic) - sum((cubic * t) - total, 1));
+    });
+  };
+  return kernel("three_passes", body, options);
+}
+
+std::vector<double> three_passes_of(const Tensor& x) {
+  std::vector<double> values = values_of(x);
+  const auto cubic = [](double t) { return (t * t * t) + 1; };
+  for (auto row = values.begin(); row != values.end(); row += x.shape(1)) {
+    const auto end = row + x.shape(1);
+    const double total = std::transform_reduce(row, end, 0.0, std::plus(), cubic);
+    const double shift = std::transform_reduce(row, end, 0.0, std::plus(),
+                                               [&](double t) { return (cubic(t) * t) - total; });
+    std::transform(row, end, row, [&](double t) { return t + (2 * cubic(t)) - shift; });
+  }
+  return values;
+}
+
+}  // namespace
+
+TEST_CASE("Staggered rows are right with fewer rows than stages, with many, and in place") {
+  const Options options = GENERATE(from_range(every_isa()));
+  const std::int64_t width = GENERATE(256, 301);
+  const auto kernel = three_passes(options);
+  for (const std::int64_t rows : {70, 0, 1, 2, 3, 4, 5, 33}) {
+    INFO(describe(options) << ", " << rows << " x " << width);
+    const Tensor x = random_integers(DType::f32, {rows, width}, rows, -2, 2);
+    const Tensor y = Tensor::empty<float>({rows, width});
+    const std::vector<double> expected = three_passes_of(x);
+    CHECK(is_staggered(kernel, {x, y}));
+    kernel(x, y);
+    CHECK(difference(y, expected) == "");
+    kernel(x, x);
+    CHECK(difference(x, expected) == "");
+  }
+}
+
+TEST_CASE("Staggered rows are right when they are gathered from scattered pages") {
+  const SmallPages small;
+  const auto centre = kernel("centre", [](In<float> table, In<std::int32_t> ids, Out<float> y) {
+    const Tile t = load(table(load(ids(all, new_axis)), all));
+    store(y(all, all), t - sum(t, 1));
+  });
+  constexpr std::int64_t width = 1500;
+  const Tensor table = random_integers(DType::f32, {9, width}, 1);
+  const Tensor ids = random_integers(DType::i32, {20}, 2, 0, 8);
+  const Tensor y = Tensor::empty<float>({20, width});
+  std::vector<double> expected;
+  for (const double id : values_of(ids)) {
+    const std::vector<double> row = values_of(table.select(0, static_cast<std::int64_t>(id)));
+    const double total = std::reduce(row.begin(), row.end());
+    for (const double value : row) expected.push_back(value - total);
+  }
+  CHECK(is_staggered(centre, {table, ids, y}));
+  centre(table, ids, y);
+  CHECK(difference(y, expected) == "");
+}
+
+TEST_CASE("A row rounds alike wherever it falls in a staggered band, and alone") {
+  const auto kernel = three_passes({});
+  const Tensor x = random_tensor(DType::f32, {40, 777}, 1);
+  const Tensor together = Tensor::empty<float>({40, 777});
+  const Tensor apart = Tensor::empty<float>({40, 777});
+  kernel(x, together);
+  for (int row = 0; row < 40; ++row) kernel(x.slice(0, row, 1), apart.slice(0, row, 1));
+  CHECK(difference(apart, together) == "");
+}
+
+}  // namespace tilewright::test
