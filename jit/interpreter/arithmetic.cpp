@@ -20,6 +20,11 @@ double gelu_tanh(double x) {
   return gated(x, sigmoid(2 * scale * (x + (0.044715 * x * x * x))));
 }
 
+double silu(double x) {
+  // Far down, e^x alone would be subnormal, and have fewer digits than the product needs.
+  return x < -700 ? gated(x, std::exp(x / 2)) * std::exp(x / 2) : gated(x, sigmoid(x));
+}
+
 double round_to_even(double x) {
   const bool tie = std::abs(x - std::trunc(x)) == 0.5;
   return tie ? 2 * std::round(x / 2) : std::round(x);
@@ -50,7 +55,7 @@ RealFunction real_function(Fn fn) {
     case Fn::gelu:
       return [](double x) { return gated(x, std::erfc(-x / std::numbers::sqrt2) / 2); };
     case Fn::gelu_tanh: return gelu_tanh;
-    case Fn::silu: return [](double x) { return gated(x, sigmoid(x)); };
+    case Fn::silu: return silu;
     case Fn::softplus:
       return [](double x) { return std::fmax(x, 0) + std::log1p(std::exp(-std::abs(x))); };
     default: unsupported();

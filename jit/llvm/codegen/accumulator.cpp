@@ -36,7 +36,12 @@ Accumulator::Accumulator(Frame& frame, const Node& node, int lanes)
                frame.machine.vector_bytes > 16 && lanes > 1) {
   Value* start = frame.splat(
       by_bits_ ? frame.b.CreateBitCast(identity_, frame.b.getInt32Ty()) : identity_, lanes);
-  for (std::size_t part = 0; part < (by_bits_ ? bit_orders.size() : 1); ++part)
+  // Among magnitudes, NaN included, the first order alone finds the largest.
+  const auto is_magnitude = [&](NodeId id) {
+    return frame.graph.nodes[id].op == Op::map && frame.graph.nodes[id].fn == Fn::abs;
+  };
+  const bool needs_all = by_bits_ && (fn_ != Fn::max || !is_magnitude(node.operands[0]));
+  for (std::size_t part = 0; part < (needs_all ? bit_orders.size() : 1); ++part)
     parts_.push_back(frame.variable(start));
 }
 
@@ -70,6 +75,8 @@ void Accumulator::add(Value* value, Lanes lanes) {
 Value* Accumulator::by_lane() {
   if (!by_bits_) return frame_.get(parts_[0]);
   llvm::IRBuilder<>& b = frame_.b;
+  if (parts_.size() == 1)
+    return b.CreateBitCast(frame_.get(parts_[0]), with_lanes(b.getFloatTy(), lanes_));
   Value* most_positive = frame_.get(parts_[0]);
   Value* most_negative = frame_.get(parts_[1]);
   Value* nearest_zero = frame_.get(parts_[2]);

@@ -109,8 +109,12 @@ Lanes saturate(Lanes x, DType to) {
   const int value_bits = 8 * size_of(to) - (is_signed_integer(to) ? 1 : 0);
   const double limit = std::ldexp(1.0, value_bits);
   const double lowest = is_signed_integer(to) ? -limit : 0;
-  if (size_of(to) <= 2)
-    return clamp(select(is_nan(x), 0, x), lowest, limit - 1).to(DType::i32).to(to);
+  if (size_of(to) <= 2) {
+    const Lanes whole = clamp(select(is_nan(x), 0, x), lowest, limit - 1).to(DType::i32);
+    // Clamping again changes nothing, but lets LLVM narrow with the instructions that saturate.
+    const Lanes raised = intrinsic("llvm.smax", {whole, whole.number(lowest)});
+    return intrinsic("llvm.smin", {raised, whole.number(limit - 1)}).to(to);
+  }
   const Lanes inside = select(x < limit, at_least(x, lowest), x.number(0)).to(to);
   return select(x >= limit, inside.bits(~std::uint64_t{0} >> (64 - value_bits)), inside);
 }

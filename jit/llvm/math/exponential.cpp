@@ -3,6 +3,8 @@
 //
 // All write e^x as 2^n * e^r with n whole and r small. Low inputs are clamped to where 2^n is
 // encoded as exactly zero, so -inf and masking constants never take the CPU's slow subnormal path.
+#include <array>
+#include <cmath>
 #include <numbers>
 
 #include "jit/llvm/math/coefficients.hpp"
@@ -131,10 +133,52 @@ Lanes gelu_by_pieces(Lanes x) {
   return mul_add(-a, tail, at_least(x, -0.0));
 }
 
+/// In f64, x = n ln 2 + r, and e^r = 1 + r * q.
+struct WideReduction {
+  Lanes n;  ///< As an integer.
+  Lanes r;
+  Lanes q;
+};
+
+WideReduction reduce_wide(Lanes x) {
+  constexpr double wide_shifter = 0x1.8p52;
+  constexpr double ln2_high = 0x1.62e42feep-1;
+  constexpr double ln2_low = 0x1.a39ef35793c76p-33;
+  // Taylor's series is exact to 4e-18 by its term in r^13.
+  constexpr auto terms = [] {
+    std::array<double, 13> inverse_factorials{};
+    double factorial = 1;
+    for (int i = 0; i < 13; ++i) inverse_factorials.at(i) = 1 / (factorial *= i + 1);
+    return inverse_factorials;
+  }();
+  const Lanes held = mul_add(x, log2e, wide_shifter);
+  const Lanes n = held - wide_shifter;
+  const Lanes r = mul_add(n, -ln2_low, mul_add(n, -ln2_high, x));
+  return {held.as_integer() - x.number(wide_shifter).as_integer(), r, polynomial(r, terms)};
+}
+
+/// 2^(biased - 1023)
+Lanes wide_power(Lanes biased) { return (biased << 52).as(DType::f64); }
+
+Lanes exp_wide(Lanes x) {
+  const auto [n, r, q] = reduce_wide(clamp(x, -746, 710));
+  // 2^n may be out of range, so it is applied in two halves.
+  const Lanes twice_biased = (n + (2 * 1023)).as(DType::u64);
+  const Lanes half = twice_biased >> 1;
+  return select(x < -746, 0, mul_add(r, q, 1)) * wide_power(half) * wide_power(twice_biased - half);
+}
+
+Lanes tanh_wide(Lanes x) {
+  const auto [n, r, q] = reduce_wide(2 * at_most(abs(x), 20));
+  const Lanes power = wide_power(n + 1023);
+  const Lanes m = mul_add(r * power, q, power - 1);
+  return copy_sign(m / (m + 2), x);
+}
+
 }  // namespace
 
 Lanes exp(Lanes x) {
-  if (x.type == DType::f64) return library_call("exp", {x});
+  if (x.type == DType::f64) return exp_wide(x);
   if (x.site->has("avx512f")) return exp_avx512(x);
   return x.machine().x86 && x.machine().fma ? exp_avx2(x) : exp_portable(x);
 }
@@ -167,7 +211,7 @@ Lanes exp2_of_nonpositive(Lanes x) {
 // m / (m + 2), where m = e^2x - 1. The result flattens faster than the error of a one-part ln 2
 // grows.
 Lanes tanh(Lanes x) {
-  if (x.type == DType::f64) return library_call("tanh", {x});
+  if (x.type == DType::f64) return tanh_wide(x);
   x = clamp(x, -10, 10);
   const Exponent exponent = nearest_product(x, 2 * log2e);
   const Lanes r = mul_add(exponent.n(), -ln2 / 2, x);
@@ -192,7 +236,11 @@ Lanes sigmoid(Lanes x) {
 }
 
 Lanes silu(Lanes x) {
-  if (x.type == DType::f64) return gated(x, sigmoid(x));
+  if (x.type == DType::f64) {
+    // Far down, the gate is raised by e^64, since a subnormal one would have too few digits.
+    const Lanes far = x < -700;
+    return gated(x, sigmoid(select(far, x + 64, x))) * select(far, std::exp(-64.0), x.number(1));
+  }
   x = at_least(x, sigmoid_floor);
   return x * sigmoid_from_floor(x);
 }

@@ -52,13 +52,36 @@ Lanes narrow_exp2(Lanes z) {
   return (polynomial((z - (held - shifter)) * ln2, terms) * power).to(DType::f32);
 }
 
+// These two are for a positive, finite x.
+
+Lanes log_of_f32(Lanes x) {
+  const auto [fraction, exponent] = split(x);
+  const Lanes f = fraction - 1;
+  return mul_add(exponent, ln2, mul_add(f * f, polynomial(f, log_terms), f));
+}
+
+Lanes log_of_f64(Lanes x) {
+  // Before AVX-512, x86 can neither shift a signed 64-bit integer down nor convert one. So the
+  // exponent stays biased, and becomes a number as the low bits of 2^52.
+  const Lanes subnormal = x < 0x1p-1022;
+  const Lanes bits = select(subnormal, x * 0x1p52, x).as(DType::u64);
+  const auto bits_of = [&](double number) { return x.number(number).as(DType::u64); };
+  const Lanes biased = (bits + (bits_of(1) - bits_of(std::numbers::sqrt2 / 2))) >> 52;
+  const Lanes f = (bits - (biased << 52) + bits_of(1)).as(DType::f64) - 1;
+  const Lanes exponent = (biased | bits_of(0x1p52)).as(DType::f64) -
+                         select(subnormal, 0x1p52 + 1023 + 52, x.number(0x1p52 + 1023));
+  // ln(1 + f) = 2 atanh(s), of which 2s is f - s * f.
+  constexpr std::array terms{1.0 / 3,  1.0 / 5,  1.0 / 7,  1.0 / 9,  1.0 / 11,
+                             1.0 / 13, 1.0 / 15, 1.0 / 17, 1.0 / 19, 1.0 / 21};
+  const Lanes s = f / (f + 2);
+  const Lanes rest = mul_add(s * s, polynomial(s * s, terms, 2), -f);
+  return mul_add(exponent, ln2, mul_add(s, rest, f));
+}
+
 }  // namespace
 
 Lanes log(Lanes x) {
-  if (x.type == DType::f64) return library_call("log", {x});
-  const auto [fraction, exponent] = split(x);
-  const Lanes f = fraction - 1;
-  const Lanes finite = mul_add(exponent, ln2, mul_add(f * f, polynomial(f, log_terms), f));
+  const Lanes finite = x.type == DType::f64 ? log_of_f64(x) : log_of_f32(x);
   const Lanes special = select(x == 0, -infinity, select(x < 0, not_a_number, x));
   return select((x > 0) & (x < infinity), finite, special);
 }

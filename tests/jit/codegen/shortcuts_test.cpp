@@ -58,6 +58,23 @@ TEST_CASE("A chain of maxima keeps each NaN and the sign of zero") {
   check_chain_of_maxima<double>(options, 3);
 }
 
+TEST_CASE("The largest magnitude of a row is NaN if any is") {
+  EVERYWHERE(options);
+  const auto body = [](In<float> x, Out<float> y) {
+    store(y(all, new_axis), max(abs(load(x(all, all))), 1));
+  };
+  constexpr std::int64_t width = 45;
+  std::vector<double> x(special.size() * width, -0.0);
+  std::vector<double> expected;
+  for (std::size_t row = 0; row < special.size(); ++row) {
+    x[(row * width) + (row * 5)] = special[row];
+    expected.push_back(std::abs(special[row]));
+  }
+  const Tensor y = Tensor::empty<float>({special.size()});
+  kernel("amax", body, options)(tensor_of(DType::f32, {special.size(), width}, x), y);
+  check_with_signs(y, expected);
+}
+
 TEST_CASE("Subtracting a number from a row keeps the sign of zero") {
   EVERYWHERE(options);
   const auto body = [](In<float> x, Out<float> y) {

@@ -178,6 +178,12 @@ TEST_CASE("f64 functions are within 4 ulp") {
   const Function f = GENERATE(from_range(functions()));
   std::vector<double> x = values_of(random_tensor(DType::f64, {2000}, 1, -40, 40));
   for (const double value : values_of(awkward_values(DType::f64))) x.push_back(value);
+  // Out to where exponentials overflow and vanish, at every magnitude, and beside 1.
+  for (const double value : values_of(random_tensor(DType::f64, {1000}, 2))) {
+    const auto exponent = static_cast<int>(value * 1074);
+    x.insert(x.end(),
+             {value * 750, std::ldexp(1 + std::abs(value), exponent), 1 + (value / 2), value});
+  }
   for (const Place& place : places(DType::f64, 1, {applying(f.fn, DType::f64, DType::f64)})) {
     const std::vector<double> y = values_of(place.run({borrow(x)})[0]);
     Worst worst;
