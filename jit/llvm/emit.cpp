@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include <optional>
+#include <utility>
 
 #include "dsl/graph/query.hpp"
 #include "jit/llvm/codegen/evaluator.hpp"
@@ -96,10 +97,29 @@ class StepEmitter {
         resolve_panels(frame_, matmul->second, step.staging.at(matmul->second.node));
       }
     }
-    work();
+    step.guesses.empty() ? work() : with_guesses(step, work);
     for (const auto& [id, staging] : step.staging) {
       if (is_tile(id) && graph_.nodes[id].op == Op::store) commit(frame_, id, staging);
     }
+  }
+
+  void with_guesses(const Step& step, Action work) {
+    std::map<NodeId, Resolved> other = frame_.resolved;
+    Value* hold = b_.getTrue();
+    for (const auto& [id, axis] : step.guesses) {
+      Place& place = other.at(id).place;
+      Value* guess =
+          frame_.i64(likely_step(graph_, graph_.nodes[id], axis).value_or(0) * size_of(place.type));
+      hold = frame_.both(hold, b_.CreateICmpEQ(std::exchange(place.steps[axis], guess), guess));
+    }
+    frame_.when(
+        hold,
+        [&] {
+          frame_.resolved.swap(other);
+          work();
+          frame_.resolved.swap(other);
+        },
+        work);
   }
 
   void emit(const Step& /*step*/, const Check& check) {

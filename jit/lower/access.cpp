@@ -1,8 +1,10 @@
 #include "jit/lower/access.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "dsl/graph/query.hpp"
+#include "jit/lower/blocking.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -47,6 +49,40 @@ bool meet_along(const Graph& graph, const Node& a, const Node& b, int axis) {
     }
   }
   return false;
+}
+
+/// Whether two indices step over each other, as 2 * i and 2 * i + 1 do.
+bool interleave(const Graph& graph, IndexId a, IndexId b) {
+  if (!is_linear(graph, a) || !is_linear(graph, b)) return false;
+  std::int64_t period = 0;
+  const auto uniform_terms = [&](IndexId id) {
+    std::vector<Term> terms;
+    for (const Term& term : graph.indices[id].terms) {
+      const AtomKind kind = graph.indices.atom(term.atom).kind;
+      if (kind == AtomKind::axis || kind == AtomKind::address) {
+        period = std::gcd(period, term.scale);
+      } else {
+        terms.push_back(term);
+      }
+    }
+    return terms;
+  };
+  // Indices wrap round, and so does the gap between them.
+  const auto gap = static_cast<std::int64_t>(static_cast<std::uint64_t>(graph.indices[a].constant) -
+                                             static_cast<std::uint64_t>(graph.indices[b].constant));
+  return uniform_terms(a) == uniform_terms(b) && period > 1 && gap % period != 0;
+}
+
+/// The size of a tensor's last dimension, or else as much of it as the kernel reaches.
+std::int64_t likely_width(const Graph& graph, BufferId id) {
+  if (const auto size = graph.indices.as_constant(graph.buffers[id].dims.back().length))
+    return *size;
+  std::int64_t last = 0;
+  for (const MemrefTileND& access : graph.accesses) {
+    if (access.buffer == id)
+      last = std::max(last, range_of(graph, access.indices.back(), access.dims).high);
+  }
+  return std::min<std::int64_t>(last, INT32_MAX) + 1;
 }
 
 }  // namespace
@@ -126,6 +162,31 @@ std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int
   return step;
 }
 
+std::optional<std::int64_t> likely_step(const Graph& graph, const Node& node, int axis) {
+  if (const auto step = fixed_step(graph, node, axis)) return step;
+  const MemrefTileND& access = graph.accesses[node.access];
+  const std::int32_t parameter = graph.buffers[access.buffer].parameter;
+  const auto rank = std::ssize(access.indices);
+  if (parameter == none || rank < 2 || !graph.parameters[parameter].unit_stride.back()) return {};
+  for (std::int64_t d = 0; d < rank; ++d) {
+    const auto scale = graph.indices.coefficient(access.indices[d], {AtomKind::axis, axis});
+    if (scale != (d == rank - 2 ? 1 : 0)) return {};
+  }
+  const std::int64_t width = likely_width(graph, access.buffer);
+  return width > 1 && width <= most_shuffled_step ? std::optional(width) : std::nullopt;
+}
+
+bool is_narrow(const Graph& graph, const Dims& dims) {
+  const int inner = inner_axis(dims);
+  return inner > 0 && dims[inner - 1].capacity >= 2L * most_shuffled_step &&
+         dims[inner].capacity <= most_shuffled_step &&
+         graph.indices.as_constant(dims[inner].length) == dims[inner].capacity;
+}
+
+bool locks_whole_tile(const Node& node) {
+  return node.atomic && inner_axis(node.dims) == 0 && node.dims[0].capacity > 1;
+}
+
 bool is_dense_load(const Graph& graph, const Node& node) {
   if (node.op != Op::load || reach_of(graph, node) != Reach::tile) return false;
   return element_count(node.dims) <= 1 || fixed_step(graph, node, inner_axis(node.dims)) == 1;
@@ -172,7 +233,7 @@ bool are_disjoint(const Graph& graph, const Node& a, const Node& b) {
     if (first[d] == second[d]) continue;
     const Interval x = range_of(graph, first[d], a.dims);
     const Interval y = range_of(graph, second[d], b.dims);
-    if (x.high < y.low || y.high < x.low) return true;
+    if (x.high < y.low || y.high < x.low || interleave(graph, first[d], second[d])) return true;
   }
   return false;
 }

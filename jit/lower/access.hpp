@@ -45,6 +45,14 @@ IndexId bytes_of(Graph& graph, const Buffer& buffer);
 IndexId argument_bytes(Graph& graph);
 /// Elements between neighbours along `axis`, if that is known before the call.
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis);
+/// That, or else a guess: a tensor whose last dimension is short, as pixels are, is usually dense.
+std::optional<std::int64_t> likely_step(const Graph& graph, const Node& node, int axis);
+/// Whether the inner axis is so short, and the one before so long, that lanes should run along
+/// that.
+bool is_narrow(const Graph& graph, const Dims& dims);
+/// Whether the node is an atomic with one element in each of its rows. A lock for each would cost
+/// far more than the update, so it takes one for its whole tile.
+bool locks_whole_tile(const Node& node);
 /// Whether the node is a load that can serve as a dense matrix where it lies.
 bool is_dense_load(const Graph& graph, const Node& node);
 /// Whether the node only copies `value` to a box of HBM in which its rows lie as they do on chip.

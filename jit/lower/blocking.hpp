@@ -11,7 +11,7 @@ constexpr bool has_masked_moves(const Machine& machine, int element_bytes) {
   return element_bytes >= 4 ? machine.masked_words : machine.masked_bytes;
 }
 
-/// Elements up to this far apart are loaded as whole vectors and shuffled together.
+/// Elements up to this far apart move to and from memory as whole vectors, and are shuffled.
 constexpr int most_shuffled_step = 4;
 
 /// In a row of no more elements than this, starting and finishing take much of the time.

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <map>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "jit/lower/access.hpp"
@@ -20,17 +23,20 @@ Dims swapped(Dims dims) {
 
 class Canonicaliser {
  public:
-  explicit Canonicaliser(Graph& graph) : graph_(graph), editor_(graph) {}
+  explicit Canonicaliser(Graph& graph)
+      : graph_(graph), editor_(graph), written_(written_buffers(graph)) {}
 
   void run() {
     editor_.run([&](NodeId id) {
       const Node node = graph_.nodes[id];
+      if (node.op == Op::load && reuse_load(id, node)) return;
       if (node.op == Op::transpose) simplify_transpose(id);
       if (is_access(node) && runs_across_memory(node)) turn_access(id, node);
       if (node.op == Op::scan) turn_scan(node);
       if (node.op == Op::reduce) turn_column_reduction(node);
       if (node.op == Op::map && node.fn == Fn::div) multiply_by_reciprocal(node);
       if (node.op == Op::map && node.fn == Fn::add) drop_zero_addend(node);
+      if (node.op == Op::matmul) spell_out_narrow_product(node);
       if (node.op == Op::top_k) widen_operand(id);
       if (is_copy(node)) editor_.replace(node.operands[0]);
     });
@@ -42,6 +48,16 @@ class Canonicaliser {
         node.op == Op::view ? is_identity(graph_, node) : node.op == Op::map && node.fn == Fn::cast;
     return copies && graph_.nodes[node.operands[0]].type == node.type &&
            graph_.nodes[node.operands[0]].dims == node.dims;
+  }
+
+  /// Loading again what never changes would take another translation, and another register.
+  bool reuse_load(NodeId id, const Node& node) {
+    if (written_.contains(buffer_of(graph_, node)) || is_volatile(graph_, node) ||
+        reach_of(graph_, node) != Reach::tile || runs_across_memory(node))
+      return false;
+    const NodeId first = loads_.try_emplace({node.block, node.access, node.dims}, id).first->second;
+    if (first != id) editor_.replace(first);
+    return first != id;
   }
 
   /// `value` with its first and last axes exchanged.
@@ -72,17 +88,42 @@ class Canonicaliser {
 
   /// A row and a column lie alike in memory, so turning one into the other moves nothing.
   NodeId turned_vector(NodeId value) {
+    return add_view(value, swapped(graph_.nodes[value].dims), {axis(1), axis(0)});
+  }
+
+  IndexId axis(int number) { return graph_.indices.leaf(AtomKind::axis, number); }
+
+  NodeId add_view(NodeId value, const Dims& dims, std::vector<IndexId> indices) {
     Node view;
     view.op = Op::view;
     view.type = graph_.nodes[value].type;
-    view.dims = swapped(graph_.nodes[value].dims);
+    view.dims = dims;
     view.operands = {value};
     view.access = static_cast<AccessId>(graph_.accesses.size());
     MemrefTileND& access = graph_.accesses.emplace_back();
-    access.dims = view.dims;
-    access.indices = {graph_.indices.leaf(AtomKind::axis, 1),
-                      graph_.indices.leaf(AtomKind::axis, 0)};
+    access.dims = dims;
+    access.indices = std::move(indices);
     return editor_.add(std::move(view));
+  }
+
+  /// A register block would be nearly empty for many points times a small matrix. As a sum of
+  /// columns times rows, the lanes run across the points.
+  void spell_out_narrow_product(const Node& node) {
+    const Node a = graph_.nodes[node.operands[0]];
+    const Node b = graph_.nodes[node.operands[1]];
+    if (!is_narrow(graph_, a.dims) || !is_narrow(graph_, node.dims) || a.dims[1] != b.dims[0] ||
+        a.type != node.type || b.type != node.type)
+      return;
+    const Dim one{1, graph_.indices.constant(1)};
+    NodeId sum = editor_.add_literal(node.type, 2, 0);
+    for (std::int64_t k = 0; k < a.dims[1].capacity; ++k) {
+      const IndexId step = graph_.indices.constant(k);
+      const NodeId column = add_view(node.operands[0], {node.dims[0], one}, {axis(0), step});
+      const NodeId row = add_view(node.operands[1], {one, node.dims[1]}, {step, axis(1)});
+      const NodeId product = editor_.add_map(Fn::mul, node.type, node.dims, {column, row});
+      sum = editor_.add_map(Fn::add, node.type, node.dims, {sum, product});
+    }
+    editor_.replace(sum);
   }
 
   void turn_column_reduction(Node node) {
@@ -148,9 +189,9 @@ class Canonicaliser {
   void multiply_by_reciprocal(const Node& node) {
     const NodeId divisor = node.operands[1];
     const Dims dims = graph_.nodes[divisor].dims;
-    const int axis = inner_axis(node.dims);
-    if (node.type != DType::f32 || graph_.nodes[divisor].op <= Op::index || axis == 0 ||
-        dims[axis].capacity > 1 || node.dims[axis].capacity < 32) {
+    const int inner = inner_axis(node.dims);
+    if (node.type != DType::f32 || graph_.nodes[divisor].op <= Op::index || inner == 0 ||
+        dims[inner].capacity > 1 || node.dims[inner].capacity < 32) {
       return;
     }
     const auto number = [&](float value) {
@@ -192,6 +233,8 @@ class Canonicaliser {
 
   Graph& graph_;
   Editor editor_;
+  std::set<BufferId> written_;
+  std::map<std::tuple<BlockId, AccessId, Dims>, NodeId> loads_;
 };
 
 }  // namespace

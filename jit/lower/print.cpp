@@ -74,8 +74,11 @@ class Printer {
             ? "scalar"
             : fmt::format("{} lanes x {} along axis {}, {} tail", sweep.lanes, sweep.unroll,
                           sweep.axis, sweep.masked_tail ? "masked" : "scalar");
-    heading(sweep.sinks[0], fmt::format("{}: {}{}", sweep.is_stage ? "stage" : "sweep", width,
-                                        sweep.prefetches.empty() ? "" : ", prefetching"));
+    std::string text = fmt::format("{}: {}", sweep.is_stage ? "stage" : "sweep", width);
+    if (sweep.columns > 1) text += fmt::format(", {} columns side by side", sweep.columns);
+    if (!sweep.woven.empty()) text += ", interleaving stores";
+    if (!sweep.prefetches.empty()) text += ", prefetching";
+    heading(sweep.sinks[0], text);
     ++depth_;
     if (!sweep.why_scalar.empty())
       heading(sweep.sinks[0], "note: not vectorised: " + sweep.why_scalar);

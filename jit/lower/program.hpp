@@ -9,8 +9,10 @@
 // next few. A value that only its own band reads has storage for those rows alone.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -44,15 +46,23 @@ struct Sweep {
   std::uint32_t reduced = 0;  ///< The axes that its reductions fold, if it has any.
   int axis = 0;               ///< The innermost axis, which the lanes run along.
   int lanes = 1;
-  int unroll = 1;            ///< Registers that the main loop takes at once.
+  int unroll = 1;   ///< Registers that the main loop takes at once.
+  int columns = 1;  ///< Of the axis after `axis`, if that is narrow. Each trip takes them all.
   bool masked_tail = false;  ///< Otherwise the last elements go one at a time.
   int cost = 0;              ///< Roughly the instructions for each register of a vectorised sweep.
   bool is_stage = false;     ///< It is one of the stages of a staggered band.
   std::string why_scalar;
+  /// Strided stores that fill each other's gaps, in the order of their addresses.
+  std::vector<std::vector<NodeId>> woven;
   /// Accesses that it fetches for: a store where it is about to write, and a load further on.
   std::vector<NodeId> prefetches;
   int rows_ahead = 0;
   std::int64_t bytes_ahead = 0;
+
+  [[nodiscard]] bool weaves(NodeId store) const {
+    return std::ranges::any_of(
+        woven, [&](const auto& group) { return std::ranges::count(group, store) > 0; });
+  }
 };
 
 enum class MatmulForm : std::uint8_t {
@@ -95,7 +105,7 @@ struct Band {
   /// If not zero, this many of its sweeps share one loop, each a row behind the one before. The
   /// rows under way then take turns in `height` slots.
   int stages = 0;
-  bool across = false;      ///< Rows are single elements, so lanes run across them instead.
+  bool across = false;      ///< Rows have a few elements at most, so lanes run across them instead.
   bool joins_rows = false;  ///< Its one sweep takes the tile as a single row, if it has no gaps.
   std::vector<std::variant<Sweep, Matmul>> items;
 };
@@ -146,6 +156,9 @@ struct Step {
   std::vector<Step> body;
   /// Where each HBM access of the step goes when its pages do not adjoin in host memory.
   std::map<NodeId, Storage> staging;
+  /// Axes of its accesses whose run-time steps are probably their `likely_step`. The step's work
+  /// is emitted twice: for when all of them are, and for when not.
+  std::set<std::pair<NodeId, int>> guesses{};
 };
 
 struct Program {

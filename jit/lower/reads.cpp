@@ -170,7 +170,8 @@ bool folds_lanes(const Graph& graph, const Node& node) {
   const int axis = inner_axis(dims);
   if (((node.axes >> axis) & 1U) == 0) return false;
   // A short axis, such as a pooling window, cannot fill the lanes, and another one may.
-  return dims[axis].capacity >= 8 || inner_axis(node.dims) == 0;
+  return dims[axis].capacity >= 8 ||
+         (inner_axis(node.dims) == 0 && !(axis == 1 && is_narrow(graph, dims)));
 }
 
 bool folds_rows(const Graph& graph, const Node& node) {

@@ -164,6 +164,7 @@ class Retiler {
       if (node.op == Op::loop && graph_.loops[node.bits].parallel) {
         const std::vector<LoopId> nest = nest_from(static_cast<LoopId>(node.bits));
         grow(nest);
+        shrink(nest);
         if (program_.options.threads > 1) split(nest);
       } else {
         tile_grids(node.body);
@@ -211,7 +212,7 @@ class Retiler {
   [[nodiscard]] bool streams_rows(const std::vector<NodeId>& nodes) const {
     return std::ranges::all_of(nodes, [&](NodeId id) {
       const Node& node = graph_.nodes[id];
-      if (in_hbm(graph_, node)) return fixed_step(graph_, node, inner_axis(node.dims)).has_value();
+      if (in_hbm(graph_, node)) return likely_step(graph_, node, inner_axis(node.dims)).has_value();
       // What is carried from tile to tile must be one row or one column.
       if (is_access(node)) return node.dims[0].capacity == 1 || inner_axis(node.dims) == 0;
       return node.op <= Op::view || node.op == Op::reduce || node.op == Op::declare ||
@@ -239,6 +240,44 @@ class Retiler {
           set_size(loop, step * factor);
       }
     }
+  }
+
+  /// Tiles that are gone over again and again should stay in the caches: one that a scan turns on
+  /// its side and back, and one that an inner loop carries.
+  void shrink(const std::vector<LoopId>& nest) {
+    const BlockId body = graph_.nodes[graph_.loops[nest.back()].node].body;
+    const auto fit = [&](const Node& node, std::int64_t bytes, std::int64_t multiple) {
+      for (const LoopId loop : nest) {
+        if (slice_axis(graph_, loop, node.dims) != 0 || !matmuls_in_[loop].empty()) continue;
+        const std::int64_t step = graph_.loops[loop].step;
+        const std::int64_t row = std::max<std::int64_t>(element_count(node.dims) / step, 1);
+        const std::int64_t rows =
+            round_up(std::max<std::int64_t>(bytes / size_of(node.type) / row, 1), multiple);
+        if (rows < step && is_resizable(graph_, users_, loop)) resize(graph_, loop, rows);
+      }
+    };
+    const std::vector<NodeId> nodes = nodes_in(graph_, body);
+    const auto turns = [&](NodeId id) {
+      return graph_.nodes[id].op == Op::scan || graph_.nodes[id].op == Op::transpose;
+    };
+    const bool keeps_upright = std::ranges::none_of(nodes, turns);
+    for (const NodeId id : nodes) {
+      const Node& node = graph_.nodes[id];
+      if (node.op == Op::scan)
+        fit(node, machine_.l2_bytes / 8,
+            std::max<std::int64_t>(cache_line / size_of(node.type), 16));
+      if (keeps_upright && is_carried_round(node)) fit(node, machine_.l1_bytes / 4, 2);
+    }
+  }
+
+  /// Whether the node stores, in a loop of several trips, a tile that outlives that loop.
+  bool is_carried_round(const Node& node) {
+    if (node.op != Op::store) return false;
+    const Buffer& buffer = graph_.buffers[buffer_of(graph_, node)];
+    std::vector<LoopId> loops = loops_around(graph_, node.block);
+    for (const LoopId outer : loops_around(graph_, buffer.scope)) std::erase(loops, outer);
+    return buffer.carried &&
+           std::ranges::any_of(loops, [&](LoopId loop) { return trips_of(loop) > 1; });
   }
 
   /// Shrinks tiles in a grid that has too few points for the workers.

@@ -150,6 +150,8 @@ class Scheduler {
       return std::ranges::any_of(sweep.sinks, [&](NodeId id) { return graph_.nodes[id].atomic; });
     };
     if (locks(a) && locks(b)) return false;
+    // One that locks its whole tile should hold up other workers for as little as it can.
+    if ((locks(a) || locks(b)) && inner_axis(a.dims) == 0 && a.dims[0].capacity > 1) return false;
     if (a.reduced != 0 && b.reduced != 0) return a.reduced == b.reduced;
     // Folded axes run innermost, and only trailing ones leave the elements in index order.
     const std::uint32_t reduced = a.reduced | b.reduced;

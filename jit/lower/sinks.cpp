@@ -66,6 +66,11 @@ class SinkChooser {
         for (const NodeId operand : node.operands) need_in_memory(operand);
         break;
       case Op::store:
+        if (locks_whole_tile(node)) {
+          for (const NodeId input : inputs_of(node)) {
+            if (graph_.nodes[input].op == Op::map) program_.is_sink[input] = true;
+          }
+        }
         if (const auto found = program_.matmuls.find(id); found != program_.matmuls.end()) {
           absorbed_[node.operands[0]] = absorbed_[found->second.node] = true;
         }

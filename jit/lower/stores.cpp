@@ -29,6 +29,8 @@ void choose_locks(Program& program, const std::vector<NodeId>& atomics) {
   Graph& graph = program.graph;
   const auto indices = [&](NodeId id) { return graph.accesses[graph.nodes[id].access].indices; };
   for (const NodeId id : atomics) program.lock_keys[id] = graph.indices.constant(0);
+  if (std::ranges::any_of(atomics, [&](NodeId id) { return locks_whole_tile(graph.nodes[id]); }))
+    return;
   for (std::size_t d = 0; d < indices(atomics[0]).size(); ++d) {
     if (!std::ranges::all_of(atomics,
                              [&](NodeId id) { return is_fixed_by_row(graph, graph.nodes[id], d); }))

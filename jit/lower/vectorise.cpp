@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "dsl/graph/query.hpp"
 #include "jit/lower/access.hpp"
@@ -19,7 +21,8 @@ struct Demands {
   int widest = 1;     ///< Bytes of the widest element.
   int narrowest = 8;  ///< Bytes of the narrowest one in memory.
   int cost = 0;
-  bool adjacent = true;  ///< Lanes move to and from memory as whole vectors.
+  bool adjacent = true;     ///< Lanes move to and from memory as whole vectors.
+  bool one_by_one = false;  ///< Some do not even after a shuffle that needs all of them live.
   bool guarded = false;
   bool combines_bools = false;
 };
@@ -33,21 +36,86 @@ class Vectoriser {
     for (Step& step : steps) {
       run(step.body);
       auto* band = std::get_if<Band>(&step.what);
+      if (const auto* transposition = std::get_if<Transposition>(&step.what))
+        guess_steps(step, *transposition);
       if (band == nullptr) continue;
-      band->across = band->rows.capacity > 1 && std::ranges::all_of(band->items, [&](auto& item) {
-                       return is_column(std::get_if<Sweep>(&item));
-                     });
       band->joins_rows = can_join_rows(*band);
+      band->across = band->rows.capacity > 1 && !band->joins_rows &&
+                     std::ranges::all_of(band->items, [&](auto& item) {
+                       return can_run_across(std::get_if<Sweep>(&item));
+                     });
       for (auto& item : band->items) {
-        if (auto* sweep = std::get_if<Sweep>(&item)) shape_loop(*sweep, *band);
+        if (auto* sweep = std::get_if<Sweep>(&item)) {
+          shape_loop(*sweep, *band);
+          guess_steps(step, *sweep);
+        }
       }
     }
   }
 
  private:
-  [[nodiscard]] bool is_column(const Sweep* sweep) const {
-    return sweep != nullptr && inner_axis(sweep->dims) == 0 &&
-           std::ranges::none_of(sweep->sinks, [&](NodeId id) { return graph_.nodes[id].atomic; });
+  [[nodiscard]] bool can_run_across(const Sweep* sweep) const {
+    if (sweep == nullptr) return false;
+    const int axis = inner_axis(sweep->dims);
+    return axis == 0 || (axis == 1 && can_unroll_columns(*sweep));
+  }
+
+  [[nodiscard]] bool can_unroll_columns(const Sweep& sweep) const {
+    return is_narrow(graph_, sweep.dims) && std::ranges::all_of(sweep.sinks, [&](NodeId id) {
+             return takes_any_order(graph_.nodes[id]);
+           });
+  }
+
+  void guess_step(Step& step, NodeId id, int axis) const {
+    const Node& node = graph_.nodes[id];
+    if (in_hbm(graph_, node) && reach_of(graph_, node) == Reach::tile &&
+        axis < std::ssize(node.dims) && node.dims[axis].capacity > 1 &&
+        !fixed_step(graph_, node, axis) && likely_step(graph_, node, axis))
+      step.guesses.emplace(id, axis);
+  }
+
+  void guess_steps(Step& step, const Sweep& sweep) const {
+    if (sweep.lanes == 1) return;
+    for (const NodeId sink : sweep.sinks) {
+      guess_step(step, sink, sweep.axis);
+      for (const Read& read : reads_of(program_, sink)) {
+        if (read.from_buffer) guess_step(step, read.source, sweep.axis);
+      }
+    }
+  }
+
+  void guess_steps(Step& step, const Transposition& transposition) const {
+    if (!program_.is_sink[transposition.source]) guess_step(step, transposition.source, 0);
+    guess_step(step, transposition.sink, 0);
+  }
+
+  /// Whether a sink's elements may be worked out in any order, with nothing to do for each row.
+  [[nodiscard]] bool takes_any_order(const Node& node) const {
+    if (!is_access(node))
+      return node.op != Op::scan && !folds_lanes(graph_, node) && !folds_rows(graph_, node);
+    return reach_of(graph_, node) == Reach::tile && !is_volatile(graph_, node) &&
+           (node.op == Op::load || meet_elementwise(graph_, node, node));
+  }
+
+  void weave_stores(Sweep& sweep) const {
+    // By what else they share, then by the constant part of their offsets.
+    using Family = std::tuple<BufferId, std::vector<IndexId>, std::vector<Term>>;
+    std::map<Family, std::multimap<std::int64_t, NodeId>> families;
+    for (const NodeId id : sweep.sinks) {
+      const Node& node = graph_.nodes[id];
+      if (node.op != Op::store || !in_hbm(graph_, node) || !takes_any_order(node)) continue;
+      const AccessPattern& pattern = graph_.accesses[node.access].pattern;
+      const Affine& offset = graph_.indices[pattern.offset];
+      families[{buffer_of(graph_, node), pattern.steps, offset.terms}].emplace(offset.constant, id);
+    }
+    for (const auto& [family, stores] : families) {
+      const auto count = std::ssize(stores);
+      if (count < 2 || count > most_shuffled_step ||
+          likely_step(graph_, graph_.nodes[stores.begin()->second], sweep.axis) != count)
+        continue;
+      std::vector<NodeId>& group = sweep.woven.emplace_back();
+      for (const auto& [offset, id] : stores) group.push_back(id);
+    }
   }
 
   [[nodiscard]] Demands demands_of(const Sweep& sweep) const {
@@ -62,12 +130,14 @@ class Vectoriser {
       nodes.push_back(sink);
       in_memory(graph_.nodes[sink]);
       for (const Read& read : reads_of(program_, sink)) in_memory(graph_.nodes[read.source]);
-      for (const NodeId id : nodes) add_demands(graph_.nodes[id], sweep.axis, demands);
+      for (const NodeId id : nodes) add_demands(id, sweep, demands);
     }
     return demands;
   }
 
-  void add_demands(const Node& node, int axis, Demands& demands) const {
+  void add_demands(NodeId id, const Sweep& sweep, Demands& demands) const {
+    const Node& node = graph_.nodes[id];
+    const int axis = sweep.axis;
     const bool is_guarded = is_access(node) && reach_of(graph_, node) == Reach::guarded;
     if (!fills_lanes(node, axis) && node.op != Op::reduce) return;
     demands.widest = std::max(demands.widest, size_of(node.type));
@@ -79,12 +149,20 @@ class Vectoriser {
     if (is_guarded) {
       demands.guarded = true;
     } else if (is_access(node) && varies) {
-      const std::int64_t step = fixed_step(graph_, node, axis).value_or(-1);
-      const bool shuffles = node.op == Op::load && step > 1 && step <= most_shuffled_step;
-      demands.adjacent = demands.adjacent && (step == 0 || step == 1 || shuffles);
+      const std::int64_t step = likely_step(graph_, node, axis).value_or(-1);
+      const bool loads = node.op == Op::load;
+      const bool is_quick =
+          step == 0 || step == 1 || (step > 1 && step <= most_shuffled_step && loads);
+      const bool is_reversed = loads && fixed_step(graph_, node, axis) == -1;
+      demands.adjacent = demands.adjacent && is_quick && fixed_step(graph_, node, axis);
+      if (!is_quick && !is_reversed && !sweep.weaves(id) &&
+          (sweep.columns == 1 || in_hbm(graph_, node)) && step != sweep.columns)
+        demands.one_by_one = true;
     } else if (node.op == Op::reduce && !folds_lanes(graph_, node)) {
-      demands.adjacent =
-          demands.adjacent && inner_axis(graph_.nodes[node.operands[0]].dims) == axis;
+      const Dims& dims = graph_.nodes[node.operands[0]].dims;
+      if (inner_axis(dims) == axis) return;
+      demands.adjacent = false;
+      demands.one_by_one = demands.one_by_one || !is_narrow(graph_, dims);
     }
   }
 
@@ -95,8 +173,9 @@ class Vectoriser {
         return "each step of the scan needs the last, and there are too few partitions to share "
                "lanes";
       }
-      if (node.atomic && reach_of(graph_, node) == Reach::guarded &&
-          (node.address != none && graph_.nodes[node.address].dims[sweep.axis].capacity > 1)) {
+      if (locks_whole_tile(node) ||
+          (node.atomic && reach_of(graph_, node) == Reach::guarded && node.address != none &&
+           graph_.nodes[node.address].dims[sweep.axis].capacity > 1)) {
         return "lanes of an atomic may have the same address";
       }
       if (node.op == Op::reduce && node.ordered && sweep.axis == 0 && !across) {
@@ -109,9 +188,10 @@ class Vectoriser {
   /// Whether the band is one sweep over short rows that treats every element alike.
   [[nodiscard]] bool can_join_rows(const Band& band) const {
     const auto* sweep = std::get_if<Sweep>(&band.items[0]);
-    if (band.items.size() != 1 || sweep == nullptr || band.across || band.rows.capacity == 1 ||
-        sweep->dims.size() != 2 || sweep->dims[1].capacity > short_row ||
-        sweep->sinks.size() != 1 || graph_.nodes[sweep->sinks[0]].op != Op::store)
+    if (band.items.size() != 1 || sweep == nullptr || band.rows.capacity == 1 ||
+        inner_axis(sweep->dims) == 0 || sweep->dims.size() != 2 ||
+        sweep->dims[1].capacity > short_row || sweep->sinks.size() != 1 ||
+        graph_.nodes[sweep->sinks[0]].op != Op::store)
       return false;
     const auto is_alike = [&](NodeId id) {
       const Node& node = graph_.nodes[id];
@@ -132,12 +212,16 @@ class Vectoriser {
   void shape_loop(Sweep& sweep, const Band& band) {
     const bool across = band.across;
     sweep.axis = inner_axis(sweep.dims);
+    if ((sweep.axis > 1 || across) && can_unroll_columns(sweep))
+      sweep.columns = static_cast<int>(sweep.dims[sweep.axis--].capacity);
     sweep.why_scalar = why_scalar(sweep, across);
     const std::int64_t capacity =
         band.joins_rows ? element_count(sweep.dims) : sweep.dims[sweep.axis].capacity;
     if (!sweep.why_scalar.empty() || capacity == 1 || (sweep.axis == 0 && !across)) return;
 
-    const Demands demands = demands_of(sweep);
+    if (sweep.columns == 1) weave_stores(sweep);
+    Demands demands = demands_of(sweep);
+    demands.adjacent = demands.adjacent && sweep.columns == 1;
     sweep.cost = demands.cost;
     sweep.lanes = machine_.vector_bytes / demands.widest;
     if (demands.guarded) sweep.lanes = std::min(sweep.lanes, 16);
@@ -147,16 +231,16 @@ class Vectoriser {
     // Several registers at once hide latency, until the body's own values fill the registers.
     // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
     sweep.unroll = demands.cost > 40 ? 1 : demands.cost > 24 ? 2 : 4;
-    if (demands.guarded || !demands.adjacent || (demands.combines_bools && !machine_.masked_bytes))
+    if (demands.guarded || demands.one_by_one || sweep.columns > 1 ||
+        (demands.combines_bools && !machine_.masked_bytes))
       sweep.unroll = 1;
     const auto leaves_much = [&](std::int64_t width) { return capacity % width * 8 > capacity; };
     while (sweep.unroll > 1 && leaves_much(std::int64_t{sweep.lanes} * sweep.unroll))
       sweep.unroll /= 2;
 
-    if (!demands.adjacent && !demands.guarded) {
+    if (demands.one_by_one && !demands.guarded) {
       program_.notes.emplace(
-          sweep.sinks[0],
-          "lanes are reversed or moved one by one: their elements are not adjacent in memory");
+          sweep.sinks[0], "lanes are moved one by one: their elements are not adjacent in memory");
     }
   }
 

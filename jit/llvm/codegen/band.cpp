@@ -76,8 +76,10 @@ class BandEmitter {
         (sweep.is_stage ? stages : later).push_back(at_row);
       }
     }
+    // Later stages are set up inside the first one's test for an empty row.
+    Value* all_live = frame_.both(lives(stages.front().row), lives(stages.back().row));
     frame_.when(
-        frame_.both(lives(stages.front().row), lives(stages.back().row)),
+        frame_.both(all_live, frame_.has_elements(stages.front().sweep->dims, 1)),
         [&] { emit_in_one_loop(frame_, step_, stages); },
         [&] {
           for (const RowSweep& stage : stages) alone(stage);

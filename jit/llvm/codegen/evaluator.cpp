@@ -309,6 +309,23 @@ void Evaluator::store_streaming(NodeId id, const Coordinates& at, Lanes lanes, V
       [&] { store_adjacent(frame_, pointer, value, place.type, lanes); });
 }
 
+void Evaluator::execute_columns(NodeId id, Coordinates at, Lanes lanes, int axis) {
+  const Node& node = graph_.nodes[id];
+  const bool stores = node.op == Op::store;
+  std::vector<Strand> columns;
+  for (int column = 0; column < node.dims[axis].capacity; ++column) {
+    at[axis].first = frame_.i64(column);
+    Value* result = stores ? value(node.operands[0], at, lanes) : compute(id, at, lanes);
+    if (!stores) known_[{id, at}] = result;
+    columns.push_back({{}, at, result});
+  }
+  if (!stores && !frame_.program.values.contains(id)) return;
+  frame_.at(id);
+  const Place place = place_of(frame_, id);
+  for (Strand& column : columns) column.place = place;
+  store_woven(frame_, columns, lanes);
+}
+
 void Evaluator::execute_store(NodeId id, const Coordinates& at, Lanes lanes) {
   const Node& node = graph_.nodes[id];
   Value* stored = value(node.operands[0], at, lanes);

@@ -19,6 +19,8 @@ class Evaluator {
   /// Takes these lanes of a row into a reduction over the partitions.
   void fold_row(NodeId id, const Coordinates& at, Lanes lanes);
   void execute_store(NodeId id, const Coordinates& at, Lanes lanes);
+  /// Does a sink's work at each position of `axis`, which is narrow.
+  void execute_columns(NodeId id, Coordinates at, Lanes lanes, int axis);
   /// Evaluates now the inputs of a sink that do not change along `axis`.
   void hoist(NodeId id, const Coordinates& at, int axis);
 

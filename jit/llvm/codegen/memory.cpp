@@ -58,6 +58,15 @@ Value* load_every(Frame& frame, const Place& place, Value* pointer, Lanes lanes,
   return result;
 }
 
+/// The address of the element from which the lanes would start at the beginning of their loop.
+Value* loop_start(Frame& frame, const Strand& strand) {
+  Coordinates at = strand.at;
+  for (Coordinate& coordinate : at) {
+    if (coordinate.step != 0) coordinate.first = frame.i64(0);
+  }
+  return pointer_to(frame, strand.place, at);
+}
+
 }  // namespace
 
 llvm::Type* memory_type(Frame& frame, DType type) {
@@ -161,6 +170,31 @@ void store(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes,
   for (int lane = 0; lane < lanes.count; ++lane, pointer = frame.offset(pointer, stride)) {
     frame.b.CreateAlignedStore(frame.b.CreateExtractElement(value, lane), pointer, unaligned);
   }
+}
+
+void store_woven(Frame& frame, llvm::ArrayRef<Strand> strands, Lanes lanes) {
+  const auto apart = [&] {
+    for (const Strand& strand : strands) store(frame, strand.place, strand.at, lanes, strand.value);
+  };
+  const Strand& first = strands.front();
+  if (lanes.count == 1 || lanes.mask != nullptr ||
+      !constant_of(lane_stride(frame, first.place, first.at)))
+    return apart();
+  const std::int64_t size = size_of(first.place.type);
+  Value* adjoin = frame.b.getTrue();
+  std::vector<Value*> values;
+  for (const Strand& strand : strands) {
+    Value* expected = frame.offset(loop_start(frame, first), std::ssize(values) * size);
+    adjoin = frame.both(adjoin, frame.b.CreateICmpEQ(loop_start(frame, strand), expected));
+    adjoin = frame.both(adjoin, frame.b.CreateICmpEQ(lane_stride(frame, strand.place, strand.at),
+                                                     frame.i64(std::ssize(strands) * size)));
+    values.push_back(frame.splat(strand.value, lanes.count));
+  }
+  frame.rarely(frame.b.CreateNot(adjoin), apart, [&] {
+    Value* woven = interleaved(frame, values);
+    store_adjacent(frame, pointer_to(frame, first.place, first.at), woven, first.place.type,
+                   {lanes_of(woven)});
+  });
 }
 
 void prefetch(Frame& frame, Value* pointer, bool for_writing) {

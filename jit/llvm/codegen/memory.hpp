@@ -34,6 +34,15 @@ void store_adjacent(Frame& frame, Value* pointer, Value* value, DType type, Lane
 /// A scalar if all lanes are one element.
 Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes);
 void store(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes, Value* value);
+/// One of several values whose lanes may take turns in memory.
+struct Strand {
+  Place place;
+  Coordinates at;
+  Value* value;
+};
+/// Stores them as whole vectors if they turn out to leave no gaps, and otherwise each by itself.
+void store_woven(Frame& frame, llvm::ArrayRef<Strand> strands, Lanes lanes);
+
 void prefetch(Frame& frame, Value* pointer, bool for_writing);
 
 }  // namespace tilewright::detail

@@ -1,5 +1,7 @@
 #include "jit/llvm/codegen/shuffles.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <algorithm>
 #include <array>
 
@@ -41,6 +43,12 @@ Value* even_lanes(Frame& frame, Value* low, Value* high, int first_of_high) {
   }
   Value* picked = frame.b.CreateShuffleVector(low, high, picks);
   return in_two_steps ? frame.b.CreateShuffleVector(picked, order) : picked;
+}
+
+Value* interleaved(Frame& frame, llvm::ArrayRef<Value*> vectors) {
+  const auto lanes = static_cast<unsigned>(lanes_of(vectors[0]));
+  return frame.b.CreateShuffleVector(llvm::concatenateVectors(frame.b, vectors),
+                                     llvm::createInterleaveMask(lanes, vectors.size()));
 }
 
 Value* lane_by_lane(Frame& frame, std::vector<Value*> operands, Lanewise function) {

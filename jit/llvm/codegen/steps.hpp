@@ -20,7 +20,8 @@ struct RowSweep {
   Value* band_start;
 };
 
-/// Sweeps of one shape and width, which do not depend on each other at these rows.
+/// Sweeps of one shape and width, which do not depend on each other at these rows. The rows must
+/// have elements.
 void emit_in_one_loop(Frame& frame, const Step& step, llvm::ArrayRef<RowSweep> stages);
 
 /// The rows of a matmul from `first_row`, as many as its band takes at a time.

@@ -102,7 +102,8 @@ class SweepEmitter {
   /// Loops over the folded axes from `axis` on, or over the others, but for the innermost.
   void nest(int axis, bool folded, Action inside) {
     if (axis == std::ssize(sweep_.dims)) return inside();
-    if (axis == sweep_.axis || (((sweep_.reduced >> axis) & 1U) != 0) != folded)
+    const bool is_unrolled = sweep_.columns > 1 && axis == sweep_.axis + 1;
+    if (axis == sweep_.axis || is_unrolled || (((sweep_.reduced >> axis) & 1U) != 0) != folded)
       return nest(axis + 1, folded, inside);
     if (sweep_.dims[axis].capacity == 1) {
       frame_.when(frame_.has_elements({sweep_.dims[axis]}),
@@ -169,7 +170,12 @@ class SweepEmitter {
   void body(Evaluator evaluator, const Coordinates& at, Lanes lanes) {
     for (const NodeId id : sweep_.sinks) {
       const Node& node = graph_.nodes[id];
-      if (node.op == Op::store) {
+      if (sweep_.columns > 1) {
+        evaluator.execute_columns(id, at, lanes, sweep_.axis + 1);
+      } else if (sweep_.weaves(id)) {
+        // It is worked out in its turn, and stored with the others.
+        evaluator.value(node.operands[0], at, lanes);
+      } else if (node.op == Op::store) {
         evaluator.execute_store(id, at, lanes);
       } else if (const auto sum = sums_.find(id); sum != sums_.end()) {
         Value* value = evaluator.value(node.operands[0], at, lanes);
@@ -180,6 +186,16 @@ class SweepEmitter {
       } else {
         evaluator.produce(id, at, lanes);
       }
+    }
+    for (const std::vector<NodeId>& group : sweep_.woven) {
+      std::vector<Strand> strands;
+      strands.reserve(group.size());
+      for (const NodeId id : group) {
+        strands.push_back({access_place(frame_, id), at,
+                           evaluator.value(graph_.nodes[id].operands[0], at, lanes)});
+      }
+      frame_.at(group[0]);
+      store_woven(frame_, strands, lanes);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "jit/llvm/codegen/memory.hpp"
 #include "jit/llvm/codegen/places.hpp"
 #include "jit/llvm/codegen/steps.hpp"
+#include "jit/lower/access.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -48,6 +49,38 @@ void transpose_block(Frame& frame, DType type, int lanes, Value* row, Value* col
   }
   for (int c = 0; c < piece; ++c)
     store_adjacent(frame, target(row, frame.add(column, c)), vectors[c], type, {lanes});
+}
+
+// These two transpose a narrow tile by whole vectors, and return how far along it they got.
+
+Value* split_columns(Frame& frame, const Place& source, const Place& target, Value* rows,
+                     std::int64_t columns) {
+  const Lanes lanes{frame.machine.vector_bytes / size_of(source.type)};
+  Value* whole = frame.round_down(rows, lanes.count);
+  frame.loop(frame.i64(0), whole, lanes.count, [&](Value* row) {
+    for (std::int64_t c = 0; c < columns; ++c) {
+      store(frame, target, {{frame.i64(c)}, {row, 1}}, lanes,
+            load(frame, source, {{row, 1}, {frame.i64(c)}}, lanes));
+    }
+  });
+  return whole;
+}
+
+Value* weave_rows(Frame& frame, const Place& source, const Place& target, std::int64_t rows,
+                  Value* columns) {
+  const Lanes lanes{frame.machine.vector_bytes / size_of(source.type)};
+  Value* whole = frame.round_down(columns, lanes.count);
+  frame.loop(frame.i64(0), whole, lanes.count, [&](Value* column) {
+    std::vector<Strand> strands;
+    strands.reserve(rows);
+    for (std::int64_t r = 0; r < rows; ++r) {
+      strands.push_back({target,
+                         {{column, 1}, {frame.i64(r)}},
+                         load(frame, source, {{frame.i64(r)}, {column, 1}}, lanes)});
+    }
+    store_woven(frame, strands, lanes);
+  });
+  return whole;
 }
 
 }  // namespace
@@ -125,8 +158,20 @@ void emit_transposition(Frame& frame, const Transposition& transposition) {
       return element(to, target, column, row);
     };
     std::pair<Value*, Value*> done = {frame.i64(0), frame.i64(0)};
-    if (std::min(dims.front().capacity, dims.back().capacity) * size_of(source.type) >=
-        piece_bytes) {
+    const auto flat = [](Place place, Value* base) {
+      place.base = base;
+      place.steps = {place.steps.front(), place.steps.back()};
+      return place;
+    };
+    if (is_narrow(frame.graph, {dims.back(), dims.front()})) {
+      done = {
+          split_columns(frame, flat(source, from), flat(target, to), rows, dims.front().capacity),
+          columns};
+    } else if (is_narrow(frame.graph, {dims.front(), dims.back()})) {
+      done = {rows, weave_rows(frame, flat(source, from), flat(target, to), dims.back().capacity,
+                               columns)};
+    } else if (std::min(dims.front().capacity, dims.back().capacity) * size_of(source.type) >=
+               piece_bytes) {
       done = transpose_blocks(frame, source.type, rows, columns, source_at, target_at);
     }
     for_each_outside(frame, done, rows, columns, [&](Value* row, Value* column) {

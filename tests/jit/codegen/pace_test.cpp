@@ -78,6 +78,19 @@ TEST_CASE("Staggered rows are right when they are gathered from scattered pages"
   CHECK(difference(y, expected) == "");
 }
 
+TEST_CASE("Each stage reduces an empty row to its identity") {
+  const auto body = [](In<float> x, Scalar<std::int64_t> length, Out<float> y) {
+    const Tile t = load(x(all, slice(0, 256).take(length)));
+    store(y(all, new_axis), prod(t - sum(t, 1), 1));
+  };
+  const auto product = kernel("product", body);
+  const Tensor x = random_tensor(DType::f32, {20, 256}, 1);
+  const Tensor y = Tensor::zeros<float>({20});
+  CHECK(is_staggered(product, {x, 0, y}));
+  product(x, 0, y);
+  CHECK(difference(y, std::vector<double>(20, 1)) == "");
+}
+
 TEST_CASE("A row rounds alike wherever it falls in a staggered band, and alone") {
   const auto kernel = three_passes({});
   const Tensor x = random_tensor(DType::f32, {40, 777}, 1);

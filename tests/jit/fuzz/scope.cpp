@@ -13,7 +13,7 @@ DType Generator::some_type() {
 std::int64_t Generator::some_size(std::int64_t limit) {
   std::int64_t size = 0;
   switch (choose_.weighted({3, 3, 2, sizes_.empty() ? 0 : 7, 1})) {
-    case 0: size = choose_.between(1, 9); break;
+    case 0: size = choose_.percent(40) ? choose_.between(2, 4) : choose_.between(1, 9); break;
     case 1: {
       // At and beside the widths of vectors and register blocks.
       const int width = choose_.one_of({4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256});
