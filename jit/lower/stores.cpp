@@ -42,14 +42,23 @@ void choose_locks(Program& program, const std::vector<NodeId>& atomics) {
   }
 }
 
+/// How many elements of a store probably follow one another in memory.
+std::int64_t run_length(const Graph& graph, const Node& node) {
+  const int axis = inner_axis(node.dims);
+  const std::int64_t width = node.dims[axis].capacity;
+  if (fixed_step(graph, node, axis) != 1) return 1;
+  const bool rows_adjoin =
+      is_narrow(graph, node.dims) && likely_step(graph, node, axis - 1) == width;
+  return rows_adjoin ? width * node.dims[axis - 1].capacity : width;
+}
+
 void consider_streaming(Program& program, NodeId id) {
   Graph& graph = program.graph;
   const Node& node = graph.nodes[id];
   const Buffer& buffer = graph.buffers[buffer_of(graph, node)];
-  const int axis = inner_axis(node.dims);
   if (!program.options.machine.x86 || buffer.parameter == none ||
-      reach_of(graph, node) != Reach::tile || fixed_step(graph, node, axis) != 1 ||
-      node.dims[axis].capacity * size_of(node.type) < shortest_streamed_run) {
+      reach_of(graph, node) != Reach::tile ||
+      run_length(graph, node) * size_of(node.type) < shortest_streamed_run) {
     return;
   }
   Indices& indices = graph.indices;

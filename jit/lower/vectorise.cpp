@@ -228,9 +228,10 @@ class Vectoriser {
     while (sweep.lanes > 2 && sweep.lanes / 2 >= capacity) sweep.lanes /= 2;
     sweep.masked_tail = has_masked_moves(machine_, demands.narrowest) && demands.adjacent;
 
-    // Several registers at once hide latency, until the body's own values fill the registers.
-    // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
-    sweep.unroll = demands.cost > 40 ? 1 : demands.cost > 24 ? 2 : 4;
+    // Several registers at once hide latency. A long body needs that most, since the CPU cannot see
+    // past it to the next trip, and it gains more than its spills cost. Compile time sets the
+    // limit. Without mask registers, wide vectors of bools are packed and unpacked at a loss.
+    sweep.unroll = demands.cost > 320 ? 1 : demands.cost > 160 ? 2 : 4;
     if (demands.guarded || demands.one_by_one || sweep.columns > 1 ||
         (demands.combines_bools && !machine_.masked_bytes))
       sweep.unroll = 1;

@@ -288,27 +288,6 @@ Value* Evaluator::combine_atomic(const Node& node, Value* old, Value* value) {
   return apply(Fn::cast, wide, node.type, {combined});
 }
 
-void Evaluator::store_streaming(NodeId id, const Coordinates& at, Lanes lanes, Value* value) {
-  llvm::IRBuilder<>& b = frame_.b;
-  const Place place = access_place(frame_, id);
-  Value* pointer = pointer_to(frame_, place, at);
-  // Allocators promise 16 bytes, and halves of a vector stream as fast as memory takes them.
-  constexpr int alignment = 16;
-  Value* aligned =
-      b.CreateIsNull(b.CreateAnd(b.CreatePtrToInt(pointer, b.getInt64Ty()), alignment - 1));
-  value = frame_.splat(value, lanes.count);
-  frame_.streamed = true;
-  frame_.when(
-      frame_.both(is_streaming(frame_, id), aligned),
-      [&] {
-        b.CreateAlignedStore(to_memory(frame_, value, place.type), pointer, llvm::Align(alignment))
-            ->setMetadata(
-                llvm::LLVMContext::MD_nontemporal,
-                llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1))));
-      },
-      [&] { store_adjacent(frame_, pointer, value, place.type, lanes); });
-}
-
 void Evaluator::execute_columns(NodeId id, Coordinates at, Lanes lanes, int axis) {
   const Node& node = graph_.nodes[id];
   const bool stores = node.op == Op::store;
@@ -323,7 +302,7 @@ void Evaluator::execute_columns(NodeId id, Coordinates at, Lanes lanes, int axis
   frame_.at(id);
   const Place place = place_of(frame_, id);
   for (Strand& column : columns) column.place = place;
-  store_woven(frame_, columns, lanes);
+  store_woven(frame_, columns, lanes, is_streaming(frame_, id));
 }
 
 void Evaluator::execute_store(NodeId id, const Coordinates& at, Lanes lanes) {
@@ -341,13 +320,13 @@ void Evaluator::execute_store(NodeId id, const Coordinates& at, Lanes lanes) {
     return;
   }
   frame_.at(id);
-  if (frame_.program.streaming.contains(id) && lanes.mask == nullptr &&
-      lanes.count * size_of(node.type) >= 16) {
-    store_streaming(id, at, lanes, stored);
+  const Place place = access_place(frame_, id);
+  if (frame_.program.streaming.contains(id) && lanes.mask == nullptr) {
+    store_run(frame_, pointer_to(frame_, place, at), {frame_.splat(stored, lanes.count)},
+              place.type, is_streaming(frame_, id));
     pinned(frame_, node);
     return;
   }
-  const Place place = access_place(frame_, id);
   if (node.atomic) stored = combine_atomic(node, load(frame_, place, at, lanes), stored);
   store(frame_, place, at, lanes, stored);
   pinned(frame_, node);

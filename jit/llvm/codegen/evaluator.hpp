@@ -36,8 +36,6 @@ class Evaluator {
   Value* reduce(const Node& node, const Coordinates& at, Lanes lanes);
   Value* scan(NodeId id, const Coordinates& at, Lanes lanes);
   Value* combine_atomic(const Node& node, Value* old, Value* value);
-  void store_streaming(NodeId id, const Coordinates& at, Lanes lanes, Value* value);
-
   Frame& frame_;
   const Graph& graph_;
   std::map<std::pair<NodeId, Coordinates>, Value*> known_;

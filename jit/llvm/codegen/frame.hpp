@@ -19,7 +19,8 @@ struct Place {
   Value* base = nullptr;
   std::vector<Value*> steps;  ///< In bytes.
   DType type = DType::f32;
-  bool in_arena = false;  ///< Then a few bytes past its end may be read.
+  bool in_arena = false;   ///< Then a few bytes past its end may be read.
+  std::int64_t width = 0;  ///< The length of its last axis, if that is known.
 };
 
 /// A box in HBM, and the place that stands for it until its step or row ends.

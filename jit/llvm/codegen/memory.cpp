@@ -1,5 +1,6 @@
 #include "jit/llvm/codegen/memory.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "jit/llvm/codegen/shuffles.hpp"
@@ -56,6 +57,34 @@ Value* load_every(Frame& frame, const Place& place, Value* pointer, Lanes lanes,
     result = frame.b.CreateShuffleVector(result == nullptr ? next : result, next, source);
   }
   return result;
+}
+
+int piece_of(DType type, int lanes) { return std::min(lanes, piece_bytes / size_of(type)); }
+
+/// One column of as many rows as there are lanes. The rows adjoin, and are read whole, so the other
+/// columns can share the loads.
+Value* load_column(Frame& frame, DType type, Value* rows, int lanes, int width, int column) {
+  const int piece = piece_of(type, lanes);
+  std::vector<Value*> vectors;
+  for (int part = 0; part < width; ++part) {
+    std::vector<Value*> pieces;
+    for (std::int64_t row = 0; row < lanes; row += piece) {
+      const std::int64_t first = (row * width) + (std::int64_t{part} * piece);
+      pieces.push_back(
+          load_adjacent(frame, frame.offset(rows, first * size_of(type)), type, {piece}));
+    }
+    vectors.push_back(concatenated(frame, pieces));
+  }
+  return deinterleave_pieces(frame, vectors, piece, column);
+}
+
+/// The column that lanes `step` elements apart are in, if they cross whole rows of that width.
+std::optional<std::int64_t> column_of(const Place& place, const Coordinates& at,
+                                      std::int64_t step) {
+  const auto column = constant_of(at.back().first);
+  const bool is_whole = (place.in_arena || place.width == step) && at.back().step == 0 &&
+                        constant_of(place.steps.back()) == size_of(place.type);
+  return is_whole && column >= 0 && column < step ? column : std::nullopt;
 }
 
 /// The address of the element from which the lanes would start at the beginning of their loop.
@@ -131,7 +160,13 @@ Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes
     return load_adjacent(frame, pointer, place.type, place.in_arena ? Lanes{lanes.count} : lanes);
   if (bytes > 0 && *bytes <= std::int64_t{size} * std::min(most_shuffled_step, lanes.count) &&
       *bytes % size == 0 && (lanes.mask == nullptr || has_masked_moves(frame.machine, size))) {
-    return load_every(frame, place, pointer, lanes, static_cast<int>(*bytes / size));
+    const auto step = static_cast<int>(*bytes / size);
+    const auto column = lanes.mask == nullptr ? column_of(place, at, step) : std::nullopt;
+    if (!column) return load_every(frame, place, pointer, lanes, step);
+    Coordinates start = at;
+    start.back().first = frame.i64(0);
+    return load_column(frame, place.type, pointer_to(frame, place, start), lanes.count, step,
+                       static_cast<int>(*column));
   }
 
   llvm::Type* type = with_lanes(memory_type(frame, place.type), lanes.count);
@@ -172,7 +207,31 @@ void store(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes,
   }
 }
 
-void store_woven(Frame& frame, llvm::ArrayRef<Strand> strands, Lanes lanes) {
+void store_run(Frame& frame, Value* pointer, llvm::ArrayRef<Value*> vectors, DType type,
+               Value* streams) {
+  llvm::IRBuilder<>& b = frame.b;
+  // Allocators promise 16 bytes, and halves of a vector stream as fast as memory takes them.
+  constexpr int alignment = 16;
+  const std::int64_t bytes = std::int64_t{lanes_of(vectors[0])} * size_of(type);
+  const auto store_all = [&](bool past_caches) {
+    for (std::int64_t i = 0; i < std::ssize(vectors); ++i) {
+      llvm::StoreInst* store =
+          b.CreateAlignedStore(to_memory(frame, vectors[i], type), frame.offset(pointer, i * bytes),
+                               llvm::Align(past_caches ? alignment : 1));
+      if (!past_caches) continue;
+      store->setMetadata(
+          llvm::LLVMContext::MD_nontemporal,
+          llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1))));
+    }
+  };
+  if (bytes < alignment || constant_of(streams) == 0) return store_all(false);
+  frame.streamed = true;
+  Value* aligned =
+      b.CreateIsNull(b.CreateAnd(b.CreatePtrToInt(pointer, b.getInt64Ty()), alignment - 1));
+  frame.when(frame.both(streams, aligned), [&] { store_all(true); }, [&] { store_all(false); });
+}
+
+void store_woven(Frame& frame, llvm::ArrayRef<Strand> strands, Lanes lanes, Value* streams) {
   const auto apart = [&] {
     for (const Strand& strand : strands) store(frame, strand.place, strand.at, lanes, strand.value);
   };
@@ -191,9 +250,13 @@ void store_woven(Frame& frame, llvm::ArrayRef<Strand> strands, Lanes lanes) {
     values.push_back(frame.splat(strand.value, lanes.count));
   }
   frame.rarely(frame.b.CreateNot(adjoin), apart, [&] {
-    Value* woven = interleaved(frame, values);
-    store_adjacent(frame, pointer_to(frame, first.place, first.at), woven, first.place.type,
-                   {lanes_of(woven)});
+    const int piece = piece_of(first.place.type, lanes.count);
+    const std::vector<Value*> woven = interleave_pieces(frame, values, piece);
+    std::vector<Value*> pieces;
+    for (int lane = 0; lane < lanes.count; lane += piece) {
+      for (Value* vector : woven) pieces.push_back(some_lanes(frame, vector, lane, piece));
+    }
+    store_run(frame, pointer_to(frame, first.place, first.at), pieces, first.place.type, streams);
   });
 }
 

@@ -34,6 +34,10 @@ void store_adjacent(Frame& frame, Value* pointer, Value* value, DType type, Lane
 /// A scalar if all lanes are one element.
 Value* load(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes);
 void store(Frame& frame, const Place& place, const Coordinates& at, Lanes lanes, Value* value);
+/// Stores whole vectors one after another. Where `streams` is true, they may go past the caches.
+void store_run(Frame& frame, Value* pointer, llvm::ArrayRef<Value*> vectors, DType type,
+               Value* streams);
+
 /// One of several values whose lanes may take turns in memory.
 struct Strand {
   Place place;
@@ -41,7 +45,7 @@ struct Strand {
   Value* value;
 };
 /// Stores them as whole vectors if they turn out to leave no gaps, and otherwise each by itself.
-void store_woven(Frame& frame, llvm::ArrayRef<Strand> strands, Lanes lanes);
+void store_woven(Frame& frame, llvm::ArrayRef<Strand> strands, Lanes lanes, Value* streams);
 
 void prefetch(Frame& frame, Value* pointer, bool for_writing);
 

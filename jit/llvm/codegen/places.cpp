@@ -238,6 +238,7 @@ void resolve(Frame& frame, const Box& box, const Storage* staging) {
     resolved.counts.push_back(is_single ? frame.i64(1) : frame.index(node.dims[axis].length));
     resolved.hbm_steps.push_back(is_single ? frame.i64(0) : byte_step(frame, node, axis));
   }
+  resolved.place.width = constant_of(resolved.counts.back()).value_or(0);
   locate(frame, box.node, resolved, has_elements, *staging);
 }
 

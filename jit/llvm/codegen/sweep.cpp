@@ -195,7 +195,7 @@ class SweepEmitter {
                            evaluator.value(graph_.nodes[id].operands[0], at, lanes)});
       }
       frame_.at(group[0]);
-      store_woven(frame_, strands, lanes);
+      store_woven(frame_, strands, lanes, frame_.b.getFalse());
     }
   }
 

@@ -1,33 +1,11 @@
 #include "jit/llvm/codegen/memory.hpp"
 #include "jit/llvm/codegen/places.hpp"
+#include "jit/llvm/codegen/shuffles.hpp"
 #include "jit/llvm/codegen/steps.hpp"
 #include "jit/lower/access.hpp"
 
 namespace tilewright::detail {
 namespace {
-
-/// Shuffles are quick only within this many bytes. Wider vectors are put together by their loads.
-constexpr int piece_bytes = 16;
-
-/// Interleaves the low or high halves of each piece of `x` and `y`.
-Value* zip(Frame& frame, Value* x, Value* y, int piece, bool high) {
-  const int lanes = lanes_of(x);
-  std::vector<int> source(lanes);
-  for (int lane = 0; lane < lanes; ++lane) {
-    source[lane] =
-        (lane / piece * piece) + (high ? piece / 2 : 0) + (lane % piece / 2) + (lane % 2 * lanes);
-  }
-  return frame.b.CreateShuffleVector(x, y, source);
-}
-
-Value* concatenate(Frame& frame, llvm::ArrayRef<Value*> pieces) {
-  if (pieces.size() == 1) return pieces[0];
-  Value* low = concatenate(frame, pieces.take_front(pieces.size() / 2));
-  Value* high = concatenate(frame, pieces.drop_front(pieces.size() / 2));
-  std::vector<int> source(2 * static_cast<std::size_t>(lanes_of(low)));
-  for (int lane = 0; lane < std::ssize(source); ++lane) source[lane] = lane;
-  return frame.b.CreateShuffleVector(low, high, source);
-}
 
 /// `lanes` rows of one piece each become a piece's worth of vectors.
 void transpose_block(Frame& frame, DType type, int lanes, Value* row, Value* column,
@@ -39,14 +17,9 @@ void transpose_block(Frame& frame, DType type, int lanes, Value* row, Value* col
     for (int from = r; from < lanes; from += piece) {
       pieces.push_back(load_adjacent(frame, source(frame.add(row, from), column), type, {piece}));
     }
-    vectors.push_back(concatenate(frame, pieces));
+    vectors.push_back(concatenated(frame, pieces));
   }
-  for (int round = 1; round < piece; round *= 2) {
-    std::vector<Value*> next(piece);
-    for (int r = 0; r < piece; ++r)
-      next[r] = zip(frame, vectors[r / 2], vectors[(r / 2) + (piece / 2)], piece, r % 2 == 1);
-    vectors = next;
-  }
+  vectors = interleave_pieces(frame, vectors, piece);
   for (int c = 0; c < piece; ++c)
     store_adjacent(frame, target(row, frame.add(column, c)), vectors[c], type, {lanes});
 }
@@ -78,7 +51,7 @@ Value* weave_rows(Frame& frame, const Place& source, const Place& target, std::i
                          {{column, 1}, {frame.i64(r)}},
                          load(frame, source, {{frame.i64(r)}, {column, 1}}, lanes)});
     }
-    store_woven(frame, strands, lanes);
+    store_woven(frame, strands, lanes, frame.b.getFalse());
   });
   return whole;
 }

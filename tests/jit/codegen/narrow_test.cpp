@@ -61,6 +61,48 @@ TEST_CASE("Lanes run across narrow rows, of a matrix or of an image") {
   }
 }
 
+TEST_CASE("Narrow rows are right for each size of element") {
+  EVERYWHERE(options);
+  const std::int64_t width = GENERATE(2, 3, 4);
+  const auto check = [&]<class T>(T /*zero*/) {
+    const auto body = [](In<T> x, Out<T> y) {
+      parallel_for(tiles(x.shape(0), 128), [&](Slice rows) {
+        const Tile t = load(x(rows, all));
+        store(y(rows, all), t + t(all, slice(1, 1)));
+      });
+    };
+    const Tensor x = random_integers(dtype_of<T>, {count, width}, 1, 0, 60);
+    const std::vector<double> v = values_of(x);
+    std::vector<double> expected;
+    for (std::int64_t i = 0; i < std::ssize(v); ++i)
+      expected.push_back(v[i] + v[i - (i % width) + 1]);
+    check_layouts(kernel("add_second", body, options), x, x.shape(), expected,
+                  "columns side by side");
+  };
+  check(std::uint8_t{});
+  check(std::int16_t{});
+  check(double{});
+}
+
+TEST_CASE("Narrow rows stream past the caches, from any alignment") {
+  const auto scale = kernel("scale", [](In<float> x, Out<float> y) {
+    parallel_for(tiles(x.shape(0), 128), [&](Slice rows) {
+      store(y(rows, all), load(x(rows, all)) * iota<float>({1, 3}, 1));
+    });
+  });
+  constexpr std::int64_t pixels = 1'500'001;
+  const Tensor x = random_integers(DType::f32, {pixels, 3}, 1);
+  std::vector<double> expected = values_of(x);
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] *= static_cast<double>(i % 3);
+  for (const int first : {0, 1}) {
+    const Tensor y = Tensor::empty<float>({pixels + 1, 3}).slice(0, first, pixels);
+    scale(x, y);
+    CHECK(difference(y, expected) == "");
+    CHECK(on_cpu(scale, with_avx2).compile_for({x, y}).dump(Stage::assembly).find("movnt") !=
+          std::string::npos);
+  }
+}
+
 TEST_CASE("Stores that fill each other's gaps are interleaved") {
   EVERYWHERE(options);
   const std::int64_t width = GENERATE(2, 3, 4);
