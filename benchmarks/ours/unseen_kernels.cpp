@@ -1,5 +1,8 @@
 #include "unseen_kernels.hpp"
 
+#include <map>
+#include <numbers>
+
 namespace bench {
 namespace {
 
@@ -87,16 +90,126 @@ AnyKernel edge_strength() {
   });
 }
 
+AnyKernel kl_divergence() {
+  return kernel("kl_divergence", [](In<float> teacher, In<float> student, Out<float> y) {
+    parallel_for(tiles(teacher.shape(0), 128), [&](Slice rows) {
+      const Tile a = load(teacher(rows, all));
+      const Tile b = load(student(rows, all));
+      const Tile top_a = max(a, 1);
+      const Tile top_b = max(b, 1);
+      const Tile p = exp(a - top_a);
+      const Tile total = sum(p, 1);
+      store(y(rows, new_axis),
+            sum(p * (a - b), 1) / total + top_b - top_a + log(sum(exp(b - top_b), 1) / total));
+    });
+  });
+}
+
+AnyKernel gaussian_gram() {
+  return kernel("gaussian_gram", [](In<float> a, In<float> b, Out<float> y) {
+    parallel_for(tiles(a.shape(0), 128), [&](Slice m) {
+      parallel_for(tiles(b.shape(0), 128), [&](Slice n) {
+        const Tile p = load(a(m, all));
+        const Tile q = load(b(n, all));
+        store(y(m, n), exp(matmul(p, transpose(q)) - 0.5F * sum(p * p, 1) -
+                           0.5F * transpose(sum(q * q, 1))));
+      });
+    });
+  });
+}
+
+AnyKernel lstm_cell() {
+  return kernel("lstm_cell", [](In<float> gates, In<float> cell, Out<float> y) {
+    const std::int64_t width = cell.shape(1);
+    parallel_for(tiles(cell.shape(0), 128), [&](Slice rows) {
+      const auto gate = [&](int i) { return load(gates(rows, slice(i * width, width))); };
+      const Tile next = sigmoid(gate(1)) * load(cell(rows, all)) + sigmoid(gate(0)) * tanh(gate(2));
+      store(y(rows, all), sigmoid(gate(3)) * tanh(next));
+    });
+  });
+}
+
+AnyKernel alpha_blend() {
+  return kernel("alpha_blend", [](In<float> front, In<float> back, Out<float> y) {
+    parallel_for(tiles(front.shape(0), 128), [&](Slice pixels) {
+      const Tile rgba = load(front(pixels, all));
+      store(y(pixels, all), rgba + (1 - rgba(all, slice(3, 1))) * load(back(pixels, all)));
+    });
+  });
+}
+
+AnyKernel option_price() {
+  return kernel("option_price",
+                [](In<float> spot, In<float> strike, In<float> years, Out<float> y) {
+                  constexpr float rate = 0.05F;
+                  constexpr float volatility = 0.3F;
+                  parallel_for(tiles(spot.shape(0), 128), [&](Slice rows) {
+                    const auto normal = [](const Tile<float>& d) {
+                      return 0.5F + 0.5F * erf(d * (std::numbers::sqrt2_v<float> / 2));
+                    };
+                    const Tile s = load(spot(rows, all));
+                    const Tile t = load(years(rows, all));
+                    const Tile discounted = load(strike(rows, all)) * exp(-rate * t);
+                    const Tile spread = volatility * sqrt(t);
+                    const Tile d = log(s / discounted) / spread + 0.5F * spread;
+                    store(y(rows, all), s * normal(d) - discounted * normal(d - spread));
+                  });
+                });
+}
+
+AnyKernel label_gradient() {
+  return kernel("label_gradient", [](In<float> logits, In<float> labels, Out<float> y) {
+    parallel_for(tiles(logits.shape(0), 128), [&](Slice rows) {
+      const Tile t = load(logits(rows, all));
+      const Tile e = exp(t - max(t, 1));
+      const auto chosen = iota<float>({1, logits.shape(1)}, 1) == load(labels(rows, new_axis));
+      store(y(rows, all), e / sum(e, 1) - cast<float>(chosen));
+    });
+  });
+}
+
+AnyKernel decibels() {
+  return kernel("decibels", [](In<float> spectrum, Out<float> y) {
+    parallel_for(tiles(spectrum.shape(0), 128), [&](Slice frames) {
+      const Tile z = load(spectrum(frames, all, all));
+      store(y(frames, all, new_axis),
+            10 * std::numbers::log10e_v<float> * log(sum(z * z, 2) + 1e-10F));
+    });
+  });
+}
+
+AnyKernel low_rank_update() {
+  return kernel("low_rank_update", [](In<float> x, In<float> down, In<float> up, Out<float> y) {
+    parallel_for(tiles(x.shape(0), 128), [&](Slice m) {
+      Tile code = zeros<float>({m, down.shape(1)}, psum);
+      serial_for(tiles(x.shape(1), 128),
+                 [&](Slice k) { code += matmul(load(x(m, k)), load(down(k, all))); });
+      serial_for(tiles(x.shape(1), 512),
+                 [&](Slice n) { store(y(m, n), load(x(m, n)) + matmul(code, load(up(all, n)))); });
+    });
+  });
+}
+
 }  // namespace
 
 std::optional<AnyKernel> unseen_kernel(const std::string& operation) {
-  if (operation == "cosine_similarity") return cosine_similarity();
-  if (operation == "standardise_columns") return standardise_columns();
-  if (operation == "mixture_density") return mixture_density();
-  if (operation == "gated_projection") return gated_projection();
-  if (operation == "logistic_loss") return logistic_loss();
-  if (operation == "edge_strength") return edge_strength();
-  return std::nullopt;
+  const std::map<std::string, AnyKernel (*)()> makers{{"cosine_similarity", cosine_similarity},
+                                                      {"standardise_columns", standardise_columns},
+                                                      {"mixture_density", mixture_density},
+                                                      {"gated_projection", gated_projection},
+                                                      {"logistic_loss", logistic_loss},
+                                                      {"edge_strength", edge_strength},
+                                                      {"kl_divergence", kl_divergence},
+                                                      {"gaussian_gram", gaussian_gram},
+                                                      {"lstm_cell", lstm_cell},
+                                                      {"alpha_blend", alpha_blend},
+                                                      {"option_price", option_price},
+                                                      {"label_gradient", label_gradient},
+                                                      {"decibels", decibels},
+                                                      {"low_rank_update", low_rank_update}};
+  const auto found = makers.find(operation);
+  if (found == makers.end()) return std::nullopt;
+  return found->second();
 }
 
 }  // namespace bench

@@ -1,5 +1,5 @@
-// Kernels as a user would write them. They are not in the library, and apart from
-// standardise_columns the compiler was not tuned on them.
+// Kernels as a user would write them. They are not in the library, and the compiler was not tuned
+// on those in the suite's `unseen` group. One that it is tuned on moves to `other`.
 #pragma once
 
 #include <optional>

@@ -193,6 +193,102 @@ void edge_strength(const Problem& p) {
   });
 }
 
+void kl_divergence(const Problem& p) {
+  parallel(p.output.rows(), [&](Index i) {
+    thread_local Eigen::ArrayXf weights;
+    const Row a = row(p.inputs[0], i);
+    const Row b = row(p.inputs[1], i);
+    const float top_a = a.maxCoeff();
+    const float top_b = b.maxCoeff();
+    weights = (a - top_a).exp();
+    const float total = weights.sum();
+    p.output.as()[i] = ((weights * (a - b)).sum() / total) + top_b - top_a +
+                       std::log((b - top_b).exp().sum() / total);
+  });
+}
+
+void gaussian_gram(const Problem& p) {
+  const Matrix a = matrix(p.inputs[0]);
+  const Matrix b = matrix(p.inputs[1]);
+  const Eigen::ArrayXf offsets = 0.5F * b.rowwise().squaredNorm();
+  matrix(p.output).noalias() = a * b.transpose();
+  parallel(a.rows(), [&](Index i) {
+    Row y = row(p.output, i);
+    y = (y - (0.5F * a.row(i).squaredNorm()) - offsets).exp();
+  });
+}
+
+void lstm_cell(const Problem& p) {
+  const Index width = p.output.columns();
+  parallel(p.output.rows(), [&](Index i) {
+    const auto gate = [&](int g) { return Row(row(p.inputs[0], i).data() + (g * width), width); };
+    row(p.output, i) =
+        gate(3).logistic() *
+        (gate(1).logistic() * row(p.inputs[1], i) + gate(0).logistic() * gate(2).tanh()).tanh();
+  });
+}
+
+void alpha_blend(const Problem& p) {
+  using Pixel = Eigen::Map<Eigen::Array4f>;
+  constexpr Index run = 1024;  // The suite's size is a multiple of it.
+  parallel(p.output.rows() / run, [&](Index part) {
+    float* front = p.inputs[0].as();
+    float* back = p.inputs[1].as();
+    float* out = p.output.as();
+    for (Index i = 4 * part * run; i < 4 * (part + 1) * run; i += 4)
+      Pixel(out + i) = Pixel(front + i) + (1 - front[i + 3]) * Pixel(back + i);
+  });
+}
+
+void option_price(const Problem& p) {
+  constexpr float rate = 0.05F;
+  constexpr float volatility = 0.3F;
+  constexpr float root_half = std::numbers::sqrt2_v<float> / 2;
+  parallel(p.output.rows(), [&](Index i) {
+    thread_local Eigen::ArrayXf discounted;
+    thread_local Eigen::ArrayXf spread;
+    thread_local Eigen::ArrayXf d;
+    const Row s = row(p.inputs[0], i);
+    const Row t = row(p.inputs[2], i);
+    discounted = row(p.inputs[1], i) * (-rate * t).exp();
+    spread = volatility * t.sqrt();
+    d = (s / discounted).log() / spread + 0.5F * spread;
+    row(p.output, i) = s * (0.5F + 0.5F * (d * root_half).erf()) -
+                       discounted * (0.5F + 0.5F * ((d - spread) * root_half).erf());
+  });
+}
+
+void label_gradient(const Problem& p) {
+  parallel(p.output.rows(), [&](Index i) {
+    const Row x = row(p.inputs[0], i);
+    Row y = row(p.output, i);
+    y = (x - x.maxCoeff()).exp();
+    y *= 1 / y.sum();
+    y[static_cast<Index>(p.inputs[1].as()[i])] -= 1;
+  });
+}
+
+void decibels(const Problem& p) {
+  const Index bins = p.output.columns();
+  parallel(p.output.rows(), [&](Index i) {
+    const Eigen::Map<Eigen::Array2Xf> z(p.inputs[0].as() + (2 * i * bins), 2, bins);
+    Row y = row(p.output, i);
+    y = z.row(0).square() + z.row(1).square();
+    y = 10 * std::numbers::log10e_v<float> * (y + 1e-10F).log();
+  });
+}
+
+void low_rank_update(const Problem& p) {
+  constexpr Index block = 128;  // The suite's sizes are multiples of it.
+  parallel(p.output.rows() / block, [&](Index part) {
+    const Matrix::PlainObject code =
+        matrix(p.inputs[0]).middleRows(part * block, block) * matrix(p.inputs[1]);
+    Matrix y(row(p.output, part * block).data(), block, p.output.columns());
+    y = matrix(p.inputs[0]).middleRows(part * block, block);
+    y.noalias() += code * matrix(p.inputs[2]);
+  });
+}
+
 }  // namespace
 
 std::string start(int threads) {
@@ -216,7 +312,15 @@ Task prepare(const Problem& p) {
       {"mixture_density", mixture_density},
       {"gated_projection", gated_projection},
       {"logistic_loss", logistic_loss},
-      {"edge_strength", edge_strength}};
+      {"edge_strength", edge_strength},
+      {"kl_divergence", kl_divergence},
+      {"gaussian_gram", gaussian_gram},
+      {"lstm_cell", lstm_cell},
+      {"alpha_blend", alpha_blend},
+      {"option_price", option_price},
+      {"label_gradient", label_gradient},
+      {"decibels", decibels},
+      {"low_rank_update", low_rank_update}};
   const auto found = operations.find(p.operation);
   if (found == operations.end()) return {};
   return {[p, run = found->second] { run(p); }};

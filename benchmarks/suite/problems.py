@@ -1,6 +1,7 @@
 """Each operation's inputs and its right answer, computed with NumPy in float64."""
 
 import math
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -234,6 +235,66 @@ def edge_strength(rows: int, columns: int) -> Problem:
     return Problem([x], whole(answer.astype(np.float32)), bytes_moved=8 * rows * columns)
 
 
+def kl_divergence(rows: int, columns: int) -> Problem:
+    """Between the softmaxes of two rows of logits."""
+    a, b = normal(1, rows, columns, scale=2), normal(2, rows, columns, scale=2)
+    p, q = softmax_of(wide(a)), softmax_of(wide(b))
+    return streaming([a, b], (p * np.log(p / q)).sum(1))
+
+
+def gaussian_gram(m: int, size: int, n: int) -> Problem:
+    a, b = normal(1, m, size, scale=0.1), normal(2, n, size, scale=0.1)
+    distances = ((wide(a)[:, None] - expanded(b)) ** 2).sum(2)
+    answer = np.exp(-distances / 2).astype(np.float32)
+    return Problem([a, b], Repeated(answer, m), flops=2 * m * size * n)
+
+
+def lstm_cell(rows: int, width: int) -> Problem:
+    """The next hidden state, from the four gates' inputs and the cell."""
+    gates, cell = normal(1, rows, 4 * width), normal(2, rows, width)
+    enter, keep, _, leave = np.split(1 / (1 + np.exp(-wide(gates))), 4, axis=1)
+    candidate = np.tanh(np.split(wide(gates), 4, axis=1)[2])
+    return streaming([gates, cell], leave * np.tanh(keep * wide(cell) + enter * candidate))
+
+
+def alpha_blend(pixels: int) -> Problem:
+    """Premultiplied RGBA over RGBA."""
+    front, back = normal(1, pixels, 4), normal(2, pixels, 4)
+    return streaming([front, back], wide(front) + (1 - wide(front)[:, 3:]) * wide(back))
+
+
+def option_price(rows: int, columns: int) -> Problem:
+    """Black and Scholes's price of a call, at a rate of 0.05 and a volatility of 0.3."""
+    logs = [normal(seed, rows, columns, scale=0.3) for seed in (1, 2, 3)]
+    inputs = [Repeated(np.exp(x.pattern), rows) for x in logs]
+    spot, strike, years = map(wide, inputs)
+    spread = 0.3 * np.sqrt(years)
+    d = (np.log(spot / strike) + 0.05 * years) / spread + spread / 2
+    below = np.vectorize(statistics.NormalDist().cdf)
+    return streaming(inputs, spot * below(d) - strike * np.exp(-0.05 * years) * below(d - spread))
+
+
+def label_gradient(rows: int, classes: int) -> Problem:
+    """Of the cross entropy, by the logits."""
+    logits = normal(1, rows, classes)
+    labels = np.random.default_rng(2).integers(classes, size=len(logits.pattern))
+    answer = softmax_of(wide(logits)) - (np.arange(classes) == labels[:, None])
+    return streaming([logits, Repeated(labels.astype(np.float32), rows)], answer)
+
+
+def decibels(frames: int, bins: int) -> Problem:
+    """The power of a complex spectrum."""
+    z = normal(1, frames, bins, 2)
+    return streaming([z], 10 * np.log10((wide(z) ** 2).sum(2) + 1e-10))
+
+
+def low_rank_update(rows: int, width: int, rank: int) -> Problem:
+    x, down = normal(1, rows, width), normal(2, width, rank, scale=width**-0.5)
+    up = normal(3, rank, width, scale=rank**-0.5)
+    answer = (wide(x) + wide(x) @ expanded(down) @ expanded(up)).astype(np.float32)
+    return Problem([x, down, up], Repeated(answer, rows), flops=4 * rows * width * rank)
+
+
 OPERATIONS: dict[str, Callable[..., Problem]] = {
     "matmul": matmul,
     "matmul_bf16": partial(small_integer_matmul, "bf16"),
@@ -257,6 +318,14 @@ OPERATIONS: dict[str, Callable[..., Problem]] = {
     "gated_projection": gated_projection,
     "logistic_loss": logistic_loss,
     "edge_strength": edge_strength,
+    "kl_divergence": kl_divergence,
+    "gaussian_gram": gaussian_gram,
+    "lstm_cell": lstm_cell,
+    "alpha_blend": alpha_blend,
+    "option_price": option_price,
+    "label_gradient": label_gradient,
+    "decibels": decibels,
+    "low_rank_update": low_rank_update,
     "add_16_times": add_16_times,
     "gpt2": language_model,
     "build": lambda: Problem([], whole(np.ones(1, dtype=np.float32))),

@@ -97,6 +97,9 @@ def movement_rows() -> list[Row]:
         "mamba_scan": ((512, 1536, 16), (EIGEN, TORCH)),
         "max_pool": ((4, 64, 112), GENERAL),
         "standardise_columns": ((2048, 1024), (EIGEN,)),
+        "lstm_cell": ((512, 1024), (EIGEN,)),
+        "alpha_blend": ((2073600,), (EIGEN,)),
+        "option_price": ((1024, 1024), (EIGEN,)),
     }
     rows = [Row("other", name, name, sizes, peers, 1.0) for name, (sizes, peers) in cases.items()]
     for level, shape in {"L2": (16, 1024), "DRAM": (4096, 8192)}.items():
@@ -124,6 +127,11 @@ def unseen_rows() -> list[Row]:
         "gated_projection": (512, 768, 2048),
         "logistic_loss": (2048, 1024),
         "edge_strength": (1080, 1920),
+        "kl_divergence": (2048, 1000),
+        "gaussian_gram": (2048, 64, 2000),
+        "label_gradient": (1024, 4000),
+        "decibels": (2048, 513),
+        "low_rank_update": (2048, 768, 16),
     }
     return [Row("unseen", name, name, sizes, (EIGEN,), 1.0) for name, sizes in cases.items()]
 
