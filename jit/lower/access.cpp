@@ -176,11 +176,15 @@ std::optional<std::int64_t> likely_step(const Graph& graph, const Node& node, in
   return width > 1 && width <= most_shuffled_step ? std::optional(width) : std::nullopt;
 }
 
+bool is_few(const Graph& graph, const Dim& dim) {
+  return dim.capacity > 1 && dim.capacity <= most_shuffled_step &&
+         graph.indices.as_constant(dim.length) == dim.capacity;
+}
+
 bool is_narrow(const Graph& graph, const Dims& dims) {
   const int inner = inner_axis(dims);
   return inner > 0 && dims[inner - 1].capacity >= 2L * most_shuffled_step &&
-         dims[inner].capacity <= most_shuffled_step &&
-         graph.indices.as_constant(dims[inner].length) == dims[inner].capacity;
+         is_few(graph, dims[inner]);
 }
 
 bool locks_whole_tile(const Node& node) {

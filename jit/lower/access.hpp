@@ -47,8 +47,9 @@ IndexId argument_bytes(Graph& graph);
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis);
 /// That, or else a guess: a tensor whose last dimension is short, as pixels are, is usually dense.
 std::optional<std::int64_t> likely_step(const Graph& graph, const Node& node, int axis);
-/// Whether the inner axis is so short, and the one before so long, that lanes should run along
-/// that.
+/// Whether an axis has a fixed length that is short enough to unroll and shuffle.
+bool is_few(const Graph& graph, const Dim& dim);
+/// Whether the inner axis is so, and the one before is long enough for lanes to run along it.
 bool is_narrow(const Graph& graph, const Dims& dims);
 /// Whether the node is an atomic with one element in each of its rows. A lock for each would cost
 /// far more than the update, so it takes one for its whole tile.

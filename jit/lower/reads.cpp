@@ -170,8 +170,9 @@ bool folds_lanes(const Graph& graph, const Node& node) {
   const int axis = inner_axis(dims);
   if (((node.axes >> axis) & 1U) == 0) return false;
   // A short axis, such as a pooling window, cannot fill the lanes, and another one may.
-  return dims[axis].capacity >= 8 ||
-         (inner_axis(node.dims) == 0 && !(axis == 1 && is_narrow(graph, dims)));
+  if (inner_axis(node.dims) > 0) return dims[axis].capacity >= 8;
+  // The number of rows varies with the thread count, so it must not decide the order of a sum.
+  return axis > 1 || !is_few(graph, dims[axis]);
 }
 
 bool folds_rows(const Graph& graph, const Node& node) {

@@ -61,6 +61,20 @@ TEST_CASE("Lanes run across narrow rows, of a matrix or of an image") {
   }
 }
 
+TEST_CASE("A narrow row's sum rounds alike however the threads cut the tile") {
+  const auto body = [](In<float> x, Out<float> y) {
+    parallel_for(tiles(x.shape(0), 128),
+                 [&](Slice rows) { store(y(rows, new_axis), sum(load(x(rows, all)), 1)); });
+  };
+  const Tensor x = random_tensor(DType::f32, {100, 4}, 1);
+  const auto sums = [&](int threads) {
+    const Tensor y = Tensor::empty<float>({100});
+    kernel("sums", body, {.threads = threads})(x, y);
+    return y;
+  };
+  CHECK(difference(sums(16), sums(1)) == "");
+}
+
 TEST_CASE("Narrow rows are right for each size of element") {
   EVERYWHERE(options);
   const std::int64_t width = GENERATE(2, 3, 4);
