@@ -60,6 +60,11 @@ std::vector<LoopId> loops_around(const Graph& graph, BlockId block) {
   return loops;
 }
 
+bool comes_from_data(const Graph& graph, const Bound& bound) {
+  return graph.indices.mentions(bound.index, AtomKind::address) ||
+         graph.indices.mentions(bound.index, AtomKind::from_tile);
+}
+
 int first_slot(const Graph& graph, int parameter) {
   int slot = 0;
   for (int earlier = 0; earlier < parameter; ++earlier) {

@@ -24,6 +24,8 @@ std::vector<LoopId> loops_around(const Graph& graph, BlockId block);
 /// Exact for the index and the slice length of a loop with constant bounds.
 Interval range_of(const Graph& graph, IndexId id, const Dims& dims = {});
 Interval range_of_atom(const Graph& graph, Atom atom, const Dims& dims = {});
+/// Whether a bound is on an index read from data, which makes its failure index-out-of-range.
+bool comes_from_data(const Graph& graph, const Bound& bound);
 /// The values that a number of this type can have as an index.
 Interval range_of_type(DType type);
 /// Whether the expression's outermost sum could leave 64 bits, given that no dimension of a tensor

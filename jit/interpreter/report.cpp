@@ -58,14 +58,12 @@ void report_bound(const Site& site, std::size_t at, const Bound& bound, std::int
                   tile_element(site, at), verb(site.node()), tensor_element(site, at), index,
                   bound.dim, site.indexing.value(bound.size));
   if (bound.proven) internal_error("a bound that was proved fails: " + what, site.node().where);
-  if (site.graph.indices.mentions(bound.index, AtomKind::address)) {
-    fail(site, "index-out-of-range", what,
-         "Correct the indices, or leave such elements out with skip_out_of_range()");
-  }
-  if (site.graph.indices.mentions(bound.index, AtomKind::from_tile)) {
-    fail(site, "index-out-of-range", what, "Correct the index, or guard the access with tw::when");
-  }
-  fail(site, "out-of-bounds", what, "Shorten or move the slice, or guard it with a mask");
+  if (!comes_from_data(site.graph, bound))
+    fail(site, "out-of-bounds", what, "Shorten or move the slice, or guard it with a mask");
+  fail(site, "index-out-of-range", what,
+       site.graph.indices.mentions(bound.index, AtomKind::address)
+           ? "Correct the indices, or leave such elements out with skip_out_of_range()"
+           : "Correct the index, or guard the access with tw::when");
 }
 
 void report_undefined(const Site& site, std::size_t at, std::string_view role, NodeId origin) {

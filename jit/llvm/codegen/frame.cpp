@@ -328,9 +328,8 @@ void Frame::propagate(Value* status) {
 }
 
 void Frame::fail(NodeId id, int bound, Value* value, Value* limit) {
-  const IndexId failed = graph.accesses[graph.nodes[id].access].bounds[bound].index;
-  const bool from_data = graph.indices.mentions(failed, AtomKind::address) ||
-                         graph.indices.mentions(failed, AtomKind::from_tile);
+  const bool from_data =
+      comes_from_data(graph, graph.accesses[graph.nodes[id].access].bounds[bound]);
   const FaultKind kind = from_data ? FaultKind::index_out_of_range : FaultKind::out_of_bounds;
   call("tw_rt_fault", b.getVoidTy(),
        {worker(), b.getInt32(static_cast<int>(kind)), b.getInt32(id), b.getInt32(bound), value,
