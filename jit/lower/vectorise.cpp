@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "dsl/graph/query.hpp"
 #include "jit/lower/access.hpp"
 #include "jit/lower/blocking.hpp"
 #include "jit/lower/passes.hpp"
 #include "jit/lower/reads.hpp"
+#include "jit/lower/strides.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -35,87 +34,26 @@ class Vectoriser {
   void run(std::vector<Step>& steps) {
     for (Step& step : steps) {
       run(step.body);
-      auto* band = std::get_if<Band>(&step.what);
-      if (const auto* transposition = std::get_if<Transposition>(&step.what))
-        guess_steps(step, *transposition);
-      if (band == nullptr) continue;
-      band->joins_rows = can_join_rows(*band);
-      band->across = band->rows.capacity > 1 && !band->joins_rows &&
-                     std::ranges::all_of(band->items, [&](auto& item) {
-                       return can_run_across(std::get_if<Sweep>(&item));
-                     });
-      for (auto& item : band->items) {
-        if (auto* sweep = std::get_if<Sweep>(&item)) {
-          shape_loop(*sweep, *band);
-          guess_steps(step, *sweep);
-        }
-      }
+      if (auto* band = std::get_if<Band>(&step.what)) shape_band(*band);
+      guess_steps(program_, step);
     }
   }
 
  private:
+  void shape_band(Band& band) {
+    const auto runs_across = [&](auto& item) { return can_run_across(std::get_if<Sweep>(&item)); };
+    band.joins_rows = can_join_rows(band);
+    band.across =
+        band.rows.capacity > 1 && !band.joins_rows && std::ranges::all_of(band.items, runs_across);
+    for (auto& item : band.items) {
+      if (auto* sweep = std::get_if<Sweep>(&item)) shape_loop(*sweep, band);
+    }
+  }
+
   [[nodiscard]] bool can_run_across(const Sweep* sweep) const {
     if (sweep == nullptr) return false;
     const int axis = inner_axis(sweep->dims);
-    return axis == 0 || (axis == 1 && can_unroll_columns(*sweep));
-  }
-
-  [[nodiscard]] bool can_unroll_columns(const Sweep& sweep) const {
-    return is_narrow(graph_, sweep.dims) && std::ranges::all_of(sweep.sinks, [&](NodeId id) {
-             return takes_any_order(graph_.nodes[id]);
-           });
-  }
-
-  void guess_step(Step& step, NodeId id, int axis) const {
-    const Node& node = graph_.nodes[id];
-    if (in_hbm(graph_, node) && reach_of(graph_, node) == Reach::tile &&
-        axis < std::ssize(node.dims) && node.dims[axis].capacity > 1 &&
-        !fixed_step(graph_, node, axis) && likely_step(graph_, node, axis))
-      step.guesses.emplace(id, axis);
-  }
-
-  void guess_steps(Step& step, const Sweep& sweep) const {
-    if (sweep.lanes == 1) return;
-    for (const NodeId sink : sweep.sinks) {
-      guess_step(step, sink, sweep.axis);
-      for (const Read& read : reads_of(program_, sink)) {
-        if (read.from_buffer) guess_step(step, read.source, sweep.axis);
-      }
-    }
-  }
-
-  void guess_steps(Step& step, const Transposition& transposition) const {
-    if (!program_.is_sink[transposition.source]) guess_step(step, transposition.source, 0);
-    guess_step(step, transposition.sink, 0);
-  }
-
-  /// Whether a sink's elements may be worked out in any order, with nothing to do for each row.
-  [[nodiscard]] bool takes_any_order(const Node& node) const {
-    if (!is_access(node))
-      return node.op != Op::scan && !folds_lanes(graph_, node) && !folds_rows(graph_, node);
-    return reach_of(graph_, node) == Reach::tile && !is_volatile(graph_, node) &&
-           (node.op == Op::load || meet_elementwise(graph_, node, node));
-  }
-
-  void weave_stores(Sweep& sweep) const {
-    // By what else they share, then by the constant part of their offsets.
-    using Family = std::tuple<BufferId, std::vector<IndexId>, std::vector<Term>>;
-    std::map<Family, std::multimap<std::int64_t, NodeId>> families;
-    for (const NodeId id : sweep.sinks) {
-      const Node& node = graph_.nodes[id];
-      if (node.op != Op::store || !in_hbm(graph_, node) || !takes_any_order(node)) continue;
-      const AccessPattern& pattern = graph_.accesses[node.access].pattern;
-      const Affine& offset = graph_.indices[pattern.offset];
-      families[{buffer_of(graph_, node), pattern.steps, offset.terms}].emplace(offset.constant, id);
-    }
-    for (const auto& [family, stores] : families) {
-      const auto count = std::ssize(stores);
-      if (count < 2 || count > most_shuffled_step ||
-          likely_step(graph_, graph_.nodes[stores.begin()->second], sweep.axis) != count)
-        continue;
-      std::vector<NodeId>& group = sweep.woven.emplace_back();
-      for (const auto& [offset, id] : stores) group.push_back(id);
-    }
+    return axis == 0 || (axis == 1 && can_unroll_columns(graph_, *sweep));
   }
 
   [[nodiscard]] Demands demands_of(const Sweep& sweep) const {
@@ -212,14 +150,14 @@ class Vectoriser {
   void shape_loop(Sweep& sweep, const Band& band) {
     const bool across = band.across;
     sweep.axis = inner_axis(sweep.dims);
-    if ((sweep.axis > 1 || across) && can_unroll_columns(sweep))
+    if ((sweep.axis > 1 || across) && can_unroll_columns(graph_, sweep))
       sweep.columns = static_cast<int>(sweep.dims[sweep.axis--].capacity);
     sweep.why_scalar = why_scalar(sweep, across);
     const std::int64_t capacity =
         band.joins_rows ? element_count(sweep.dims) : sweep.dims[sweep.axis].capacity;
     if (!sweep.why_scalar.empty() || capacity == 1 || (sweep.axis == 0 && !across)) return;
 
-    if (sweep.columns == 1) weave_stores(sweep);
+    if (sweep.columns == 1) weave_stores(graph_, sweep);
     Demands demands = demands_of(sweep);
     demands.adjacent = demands.adjacent && sweep.columns == 1;
     sweep.cost = demands.cost;
