@@ -190,6 +190,29 @@ AnyKernel low_rank_update() {
   });
 }
 
+AnyKernel reaction_step() {
+  return kernel("reaction_step", [](In<float> u, Out<float> y) {
+    parallel_for(tiles(y.shape(0), 128), [&](Slice rows) {
+      const auto at = [&](int down, int right) {
+        return load(u(rows + down, slice(right, y.shape(1))));
+      };
+      const Tile centre = at(1, 1);
+      const Tile spread = at(0, 1) + at(2, 1) + at(1, 0) + at(1, 2) - 4 * centre;
+      store(y(rows, all), centre + 0.2F * spread + 0.1F * centre * (1 - centre * centre));
+    });
+  });
+}
+
+AnyKernel mahalanobis() {
+  return kernel(
+      "mahalanobis", [](In<float> x, In<float> centre, In<float> whitening, Out<float> y) {
+        parallel_for(tiles(x.shape(0), 128), [&](Slice rows) {
+          const Tile z = matmul(load(x(rows, all)) - load(centre(all)), load(whitening(all, all)));
+          store(y(rows, new_axis), sqrt(sum(z * z, 1)));
+        });
+      });
+}
+
 }  // namespace
 
 std::optional<AnyKernel> unseen_kernel(const std::string& operation) {
@@ -206,7 +229,9 @@ std::optional<AnyKernel> unseen_kernel(const std::string& operation) {
                                                       {"option_price", option_price},
                                                       {"label_gradient", label_gradient},
                                                       {"decibels", decibels},
-                                                      {"low_rank_update", low_rank_update}};
+                                                      {"low_rank_update", low_rank_update},
+                                                      {"reaction_step", reaction_step},
+                                                      {"mahalanobis", mahalanobis}};
   const auto found = makers.find(operation);
   if (found == makers.end()) return std::nullopt;
   return found->second();

@@ -17,6 +17,7 @@ using Matrix = Eigen::Map<Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, E
 using Row = Eigen::Map<Eigen::ArrayXf>;
 
 constexpr float epsilon = 1e-5F;
+constexpr Index block_rows = 128;  // The suite's row counts are multiples of it.
 
 Matrix matrix(const Array& x) { return {x.as(), x.size() / x.columns(), x.columns()}; }
 Row row(const Array& x, Index i = 0) { return {x.as() + (i * x.columns()), x.columns()}; }
@@ -147,17 +148,16 @@ void standardise_columns(const Problem& p) {
 }
 
 void mixture_density(const Problem& p) {
-  constexpr Index block = 128;  // The suite's sizes are multiples of it.
   const Matrix x = matrix(p.inputs[0]);
   const Matrix means = matrix(p.inputs[1]);
   const Eigen::RowVectorXf offsets = 0.5F * means.colwise().squaredNorm();
-  parallel(x.rows() / block, [&](Index part) {
-    const Matrix::PlainObject products = x.middleRows(part * block, block) * means;
+  parallel(x.rows() / block_rows, [&](Index part) {
+    const Matrix::PlainObject products = x.middleRows(part * block_rows, block_rows) * means;
     Eigen::ArrayXf logits;
-    for (Index i = 0; i < block; ++i) {
+    for (Index i = 0; i < block_rows; ++i) {
       logits = (products.row(i) - offsets).array();
       const float peak = logits.maxCoeff();
-      const Index at = (part * block) + i;
+      const Index at = (part * block_rows) + i;
       p.output.as()[at] =
           peak + std::log((logits - peak).exp().sum()) - (0.5F * x.row(at).squaredNorm());
     }
@@ -181,11 +181,14 @@ void logistic_loss(const Problem& p) {
   });
 }
 
+/// As many elements as the output has in a row, from this place in the first input.
+Row window(const Problem& p, Index i, Index first) {
+  return {row(p.inputs[0], i).data() + first, p.output.columns()};
+}
+
 void edge_strength(const Problem& p) {
   parallel(p.output.rows(), [&](Index i) {
-    const auto at = [&](int down, int right) {
-      return Row(row(p.inputs[0], i + down).data() + right, p.output.columns());
-    };
+    const auto at = [&](int down, int right) { return window(p, i + down, right); };
     row(p.output, i) =
         ((at(0, 2) - at(0, 0) + 2 * (at(1, 2) - at(1, 0)) + at(2, 2) - at(2, 0)).square() +
          (at(2, 0) - at(0, 0) + 2 * (at(2, 1) - at(0, 1)) + at(2, 2) - at(0, 2)).square())
@@ -279,13 +282,31 @@ void decibels(const Problem& p) {
 }
 
 void low_rank_update(const Problem& p) {
-  constexpr Index block = 128;  // The suite's sizes are multiples of it.
-  parallel(p.output.rows() / block, [&](Index part) {
+  parallel(p.output.rows() / block_rows, [&](Index part) {
     const Matrix::PlainObject code =
-        matrix(p.inputs[0]).middleRows(part * block, block) * matrix(p.inputs[1]);
-    Matrix y(row(p.output, part * block).data(), block, p.output.columns());
-    y = matrix(p.inputs[0]).middleRows(part * block, block);
+        matrix(p.inputs[0]).middleRows(part * block_rows, block_rows) * matrix(p.inputs[1]);
+    Matrix y(row(p.output, part * block_rows).data(), block_rows, p.output.columns());
+    y = matrix(p.inputs[0]).middleRows(part * block_rows, block_rows);
     y.noalias() += code * matrix(p.inputs[2]);
+  });
+}
+
+void reaction_step(const Problem& p) {
+  parallel(p.output.rows(), [&](Index i) {
+    const auto at = [&](int down, int right) { return window(p, i + down, right); };
+    const Row centre = at(1, 1);
+    row(p.output, i) = centre + 0.2F * (at(0, 1) + at(2, 1) + at(1, 0) + at(1, 2) - 4 * centre) +
+                       0.1F * centre * (1 - centre.square());
+  });
+}
+
+void mahalanobis(const Problem& p) {
+  const Matrix x = matrix(p.inputs[0]);
+  parallel(x.rows() / block_rows, [&](Index part) {
+    const Matrix::PlainObject z = (x.middleRows(part * block_rows, block_rows).rowwise() -
+                                   row(p.inputs[1]).matrix().transpose()) *
+                                  matrix(p.inputs[2]);
+    row(p.output).segment(part * block_rows, block_rows) = z.rowwise().norm();
   });
 }
 
@@ -320,7 +341,9 @@ Task prepare(const Problem& p) {
       {"option_price", option_price},
       {"label_gradient", label_gradient},
       {"decibels", decibels},
-      {"low_rank_update", low_rank_update}};
+      {"low_rank_update", low_rank_update},
+      {"reaction_step", reaction_step},
+      {"mahalanobis", mahalanobis}};
   const auto found = operations.find(p.operation);
   if (found == operations.end()) return {};
   return {[p, run = found->second] { run(p); }};

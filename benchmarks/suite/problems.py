@@ -295,6 +295,24 @@ def low_rank_update(rows: int, width: int, rank: int) -> Problem:
     return Problem([x, down, up], Repeated(answer, rows), flops=4 * rows * width * rank)
 
 
+def reaction_step(rows: int, columns: int) -> Problem:
+    """One explicit step of Allen and Cahn's equation, on the grid's interior."""
+    grid = normal(1, rows, columns)
+    u = expanded(grid)
+    centre = u[1:-1, 1:-1]
+    spread = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * centre
+    answer = centre + 0.2 * spread + 0.1 * (centre - centre**3)
+    return Problem([grid], whole(answer.astype(np.float32)), bytes_moved=8 * rows * columns)
+
+
+def mahalanobis(points: int, size: int) -> Problem:
+    x, centre = normal(1, points, size), normal(2, size)
+    whitening = normal(3, size, size, scale=size**-0.5)
+    answer = np.linalg.norm((wide(x) - expanded(centre)) @ expanded(whitening), axis=1)
+    expected = Repeated(answer.astype(np.float32), points)
+    return Problem([x, centre, whitening], expected, flops=2 * points * size * size)
+
+
 OPERATIONS: dict[str, Callable[..., Problem]] = {
     "matmul": matmul,
     "matmul_bf16": partial(small_integer_matmul, "bf16"),
@@ -326,6 +344,8 @@ OPERATIONS: dict[str, Callable[..., Problem]] = {
     "label_gradient": label_gradient,
     "decibels": decibels,
     "low_rank_update": low_rank_update,
+    "reaction_step": reaction_step,
+    "mahalanobis": mahalanobis,
     "add_16_times": add_16_times,
     "gpt2": language_model,
     "build": lambda: Problem([], whole(np.ones(1, dtype=np.float32))),

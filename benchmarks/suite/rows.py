@@ -132,6 +132,8 @@ def unseen_rows() -> list[Row]:
         "label_gradient": (1024, 4000),
         "decibels": (2048, 513),
         "low_rank_update": (2048, 768, 16),
+        "reaction_step": (1500, 1500),
+        "mahalanobis": (16384, 100),
     }
     return [Row("unseen", name, name, sizes, (EIGEN,), 1.0) for name, sizes in cases.items()]
 
