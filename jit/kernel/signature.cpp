@@ -28,6 +28,12 @@ bool could_do_better(const Expectation& expected, const Tensor& tensor) {
          (expected.density == Expectation::not_dense && tensor.is_dense());
 }
 
+bool suits_strides(const Expectation& expected, const Tensor& tensor) {
+  const bool are_as_traced = expected.unit_strides == TensorInternals::unit_strides(tensor) &&
+                             expected.density == Expectation::either;
+  return are_as_traced || (expected.strides_fit(tensor) && !could_do_better(expected, tensor));
+}
+
 }  // namespace
 
 std::vector<ArgumentFacts> facts_of(std::span<const Passed> arguments) {
@@ -64,10 +70,9 @@ bool serves(const Signature& signature, std::span<const Passed> arguments) {
     const Tensor* tensor = arguments[i].tensor;
     if (tensor == nullptr) continue;
     const Expectation& expected = signature[i];
-    const bool fits = expected.shape_fits(*tensor) && expected.strides_fit(*tensor) &&
-                      expected.same_as == arguments[i].same_as &&
+    const bool fits = expected.shape_fits(*tensor) && expected.same_as == arguments[i].same_as &&
                       (expected.packed != 0) == tensor->is_packed();
-    if (!fits || could_do_better(expected, *tensor)) return false;
+    if (!fits || !suits_strides(expected, *tensor)) return false;
   }
   return true;
 }

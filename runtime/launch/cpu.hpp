@@ -10,16 +10,17 @@ namespace tilewright::detail {
 
 constexpr std::size_t cache_line_pair = 128;  // Prefetchers pull lines in twos.
 
-/// Rounds to nearest, keeps subnormals and masks traps until the end of the scope.
+/// Rounds to nearest, keeps subnormals and masks traps until the end of the scope. As after any
+/// function, exception flags may stay raised.
 class DefaultFloatMode {
  public:
   DefaultFloatMode() {
-    if ((saved_ & ~status_flags) != default_mode) write(default_mode);
+    if (!was_default()) write(default_mode);
   }
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
   ~DefaultFloatMode() {
-    if (read() != saved_) write(saved_);
+    if (!was_default()) write(saved_);
   }
 
  private:
@@ -42,6 +43,8 @@ class DefaultFloatMode {
 #else
 #error "Tilewright runs on x86-64 and AArch64"
 #endif
+
+  [[nodiscard]] bool was_default() const { return (saved_ & ~status_flags) == default_mode; }
 
   Word saved_ = read();
 };
