@@ -213,6 +213,17 @@ AnyKernel mahalanobis() {
       });
 }
 
+AnyKernel clipped_step() {
+  return kernel("clipped_step", [](In<float> weights, In<float> gradient, Out<float> y) {
+    parallel_for(tiles(weights.shape(0), 128), [&](Slice rows) {
+      const Tile w = load(weights(rows, all));
+      const Tile g = load(gradient(rows, all));
+      const Tile trust = minimum(0.01F * sqrt(sum(w * w, 1) / sum(g * g, 1)), 1);
+      store(y(rows, all), w - trust * g);
+    });
+  });
+}
+
 }  // namespace
 
 std::optional<AnyKernel> unseen_kernel(const std::string& operation) {
@@ -231,7 +242,8 @@ std::optional<AnyKernel> unseen_kernel(const std::string& operation) {
                                                       {"decibels", decibels},
                                                       {"low_rank_update", low_rank_update},
                                                       {"reaction_step", reaction_step},
-                                                      {"mahalanobis", mahalanobis}};
+                                                      {"mahalanobis", mahalanobis},
+                                                      {"clipped_step", clipped_step}};
   const auto found = makers.find(operation);
   if (found == makers.end()) return std::nullopt;
   return found->second();

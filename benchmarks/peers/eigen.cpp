@@ -310,6 +310,14 @@ void mahalanobis(const Problem& p) {
   });
 }
 
+void clipped_step(const Problem& p) {
+  parallel(p.output.rows(), [&](Index i) {
+    const Row w = row(p.inputs[0], i);
+    const Row g = row(p.inputs[1], i);
+    row(p.output, i) = w - std::min(0.01F * w.matrix().norm() / g.matrix().norm(), 1.0F) * g;
+  });
+}
+
 }  // namespace
 
 std::string start(int threads) {
@@ -343,7 +351,8 @@ Task prepare(const Problem& p) {
       {"decibels", decibels},
       {"low_rank_update", low_rank_update},
       {"reaction_step", reaction_step},
-      {"mahalanobis", mahalanobis}};
+      {"mahalanobis", mahalanobis},
+      {"clipped_step", clipped_step}};
   const auto found = operations.find(p.operation);
   if (found == operations.end()) return {};
   return {[p, run = found->second] { run(p); }};

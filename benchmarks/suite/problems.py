@@ -313,6 +313,13 @@ def mahalanobis(points: int, size: int) -> Problem:
     return Problem([x, centre, whitening], expected, flops=2 * points * size * size)
 
 
+def clipped_step(rows: int, columns: int) -> Problem:
+    """A gradient step that moves each row by at most a hundredth of its length."""
+    w, g = normal(1, rows, columns), normal(2, rows, columns)
+    trust = 0.01 * np.linalg.norm(wide(w), axis=1) / np.linalg.norm(wide(g), axis=1)
+    return streaming([w, g], wide(w) - np.minimum(trust, 1)[:, None] * wide(g))
+
+
 OPERATIONS: dict[str, Callable[..., Problem]] = {
     "matmul": matmul,
     "matmul_bf16": partial(small_integer_matmul, "bf16"),
@@ -346,6 +353,7 @@ OPERATIONS: dict[str, Callable[..., Problem]] = {
     "low_rank_update": low_rank_update,
     "reaction_step": reaction_step,
     "mahalanobis": mahalanobis,
+    "clipped_step": clipped_step,
     "add_16_times": add_16_times,
     "gpt2": language_model,
     "build": lambda: Problem([], whole(np.ones(1, dtype=np.float32))),

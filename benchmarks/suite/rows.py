@@ -134,6 +134,7 @@ def unseen_rows() -> list[Row]:
         "low_rank_update": (2048, 768, 16),
         "reaction_step": (1500, 1500),
         "mahalanobis": (16384, 100),
+        "clipped_step": (3072, 768),
     }
     return [Row("unseen", name, name, sizes, (EIGEN,), 1.0) for name, sizes in cases.items()]
 
