@@ -21,6 +21,7 @@ constexpr std::int64_t least_rows_per_stage = 4;
 /// A cheaper loop runs far enough ahead of itself to need no prefetch.
 constexpr int cheapest_to_fetch_for = 4;
 constexpr std::int64_t bytes_in_flight = 2048;
+constexpr std::int64_t gathered_rows = 16;
 
 /// The most bytes of its arguments that a kernel can reach. An output's size is often a run-time
 /// value when the loops that fill it are not.
@@ -60,6 +61,7 @@ class Pacer {
       std::vector<Sweep*> sweeps;
       for (auto& item : band->items) sweeps.push_back(std::get_if<Sweep>(&item));
       if (std::ranges::count(sweeps, nullptr) > 0) continue;
+      if (may_outgrow_cache() && fetch_gathered_rows(*band, sweeps)) continue;
       if (stagger(*band, sweeps) || sweeps.size() == 1) {
         if (bytes_reached_ > beyond_caches) fetch_along_rows(sweeps);
         continue;
@@ -138,6 +140,23 @@ class Pacer {
         std::ranges::count(sweep.prefetches, id) == 0) {
       sweep.prefetches.push_back(id);
     }
+  }
+
+  /// Hardware cannot guess where the next gathered or scattered row is. Where a band does nothing
+  /// else, it works out several rows' addresses first, so that each row can fetch the one after.
+  bool fetch_gathered_rows(Band& band, const std::vector<Sweep*>& sweeps) const {
+    const auto is_wide = [](const Sweep* sweep) { return row_length(sweep) > 1; };
+    if (std::ranges::count_if(sweeps, is_wide) != 1) return false;
+    Sweep& sweep = **std::ranges::find_if(sweeps, is_wide);
+    for (const NodeId id : sweep.sinks) {
+      const Node& node = graph_.nodes[id];
+      if (in_hbm(graph_, node) && node.address != none && reach_of(graph_, node) == Reach::row &&
+          fixed_step(graph_, node, sweep.axis) == 1 && sweep.lanes > 1)
+        sweep.prefetches.push_back(id);
+    }
+    if (sweep.prefetches.empty()) return false;
+    band.height = static_cast<int>(std::min<std::int64_t>(band.rows.capacity, gathered_rows));
+    return true;
   }
 
   /// A loop with work to do keeps too few loads in flight to cover the time that memory takes.

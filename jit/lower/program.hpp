@@ -54,7 +54,8 @@ struct Sweep {
   std::string why_scalar;
   /// Strided stores that fill each other's gaps, in the order of their addresses.
   std::vector<std::vector<NodeId>> woven;
-  /// Accesses that it fetches for: a store where it is about to write, and a load further on.
+  /// Accesses that it fetches for: a store where it is about to write, a load further on, and an
+  /// indirect access in its next row.
   std::vector<NodeId> prefetches;
   int rows_ahead = 0;
   std::int64_t bytes_ahead = 0;

@@ -57,6 +57,7 @@ class SweepEmitter {
       if (!is_by_row(id)) continue;
       const auto address = [&] { return row_address(id); };
       resolve(frame_, {id, row_, address}, staging_of(id));
+      if (std::ranges::count(sweep_.prefetches, id) > 0) to_next_row_[id] = bytes_to_next_row(id);
     }
     // Folded axes go inside, so that their sums stay in registers.
     nest(1, false, [&] { fold_and_store(); });
@@ -80,6 +81,25 @@ class SweepEmitter {
 
   Value* row_address(NodeId id) {
     return Evaluator(frame_).index(graph_.nodes[id].address, at_, {});
+  }
+
+  /// From an indirect row to the band's next, if its pages adjoin. It is only a hint if not.
+  Value* bytes_to_next_row(NodeId id) {
+    const Node& node = graph_.nodes[id];
+    llvm::AllocaInst* bytes = frame_.variable(frame_.i64(0));
+    Value* end = frame_.min(frame_.add(band_start_, std::get<Band>(step_.what).height),
+                            frame_.index(sweep_.dims[0].length));
+    Coordinates next = at_;
+    next[0].first = frame_.add(row_, 1);
+    frame_.when(frame_.both(frame_.b.CreateICmpSLT(next[0].first, end),
+                            frame_.has_elements(sweep_.dims, 1)),
+                [&] {
+                  Value* address = Evaluator(frame_).index(node.address, next, {});
+                  frame_.set(bytes,
+                             frame_.sub(byte_offset(frame_, node, {{next[0].first}, address}),
+                                        byte_offset(frame_, node, {{row_}, row_address(id)})));
+                });
+    return frame_.get(bytes);
   }
 
   bool lock() {
@@ -155,7 +175,9 @@ class SweepEmitter {
       if (!writes) there[0].first = frame_.add(at[0].first, sweep_.rows_ahead);
       Value* pointer =
           frame_.offset(pointer_to(frame_, place, there), writes ? 0 : sweep_.bytes_ahead);
-      if (writes) {
+      if (const auto gap = to_next_row_.find(id); gap != to_next_row_.end()) {
+        pointer = frame_.offset(pointer, gap->second);
+      } else if (writes) {
         if (constant_of(is_streaming(frame_, id)).value_or(0) != 0) continue;
         // Fetching what is to be streamed would undo the point of streaming it.
         pointer = frame_.b.CreateSelect(is_streaming(frame_, id), frame_.worker(), pointer);
@@ -208,6 +230,7 @@ class SweepEmitter {
   Value* band_start_;
   Coordinates at_;
   std::map<NodeId, Accumulator> sums_;
+  std::map<NodeId, Value*> to_next_row_;
 };
 
 /// Each stage sets itself up around those after it, and the last runs the loop for all.
