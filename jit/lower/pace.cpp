@@ -59,6 +59,7 @@ class Pacer {
       auto* band = std::get_if<Band>(&step.what);
       if (band == nullptr || band->across || band->rows.capacity == 1) continue;
       std::vector<Sweep*> sweeps;
+      sweeps.reserve(band->items.size());
       for (auto& item : band->items) sweeps.push_back(std::get_if<Sweep>(&item));
       if (std::ranges::count(sweeps, nullptr) > 0) continue;
       if (may_outgrow_cache() && fetch_gathered_rows(*band, sweeps)) continue;

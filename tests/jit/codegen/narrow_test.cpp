@@ -87,9 +87,8 @@ TEST_CASE("Narrow rows are right for each size of element") {
     };
     const Tensor x = random_integers(dtype_of<T>, {count, width}, 1, 0, 60);
     const std::vector<double> v = values_of(x);
-    std::vector<double> expected;
-    for (std::int64_t i = 0; i < std::ssize(v); ++i)
-      expected.push_back(v[i] + v[i - (i % width) + 1]);
+    std::vector<double> expected = v;
+    for (std::int64_t i = 0; i < std::ssize(v); ++i) expected[i] += v[i - (i % width) + 1];
     check_layouts(kernel("add_second", body, options), x, x.shape(), expected,
                   "columns side by side");
   };

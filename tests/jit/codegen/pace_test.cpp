@@ -4,6 +4,7 @@
 
 #include "tests/jit/codegen/samples.hpp"
 #include "tests/support/everywhere.hpp"
+#include "tests/support/throws.hpp"
 
 namespace tilewright::test {
 namespace {
@@ -76,6 +77,30 @@ TEST_CASE("Staggered rows are right when they are gathered from scattered pages"
   CHECK(is_staggered(centre, {table, ids, y}));
   centre(table, ids, y);
   CHECK(difference(y, expected) == "");
+}
+
+TEST_CASE("Rows that fetch the next are right for any count, and a wild id is only reported") {
+  const auto body = [](In<float> table, In<std::int64_t> ids, Out<float> y) {
+    parallel_for(tiles(ids.extent(0), 128), [&](Slice rows) {
+      store(y(rows, all), load(table(load(ids(rows, new_axis)), all)));
+    });
+  };
+  const int line = __LINE__ - 3;
+  const auto pick = kernel("pick", body);
+  const Tensor table = random_integers(DType::f32, {50, 100}, 1);
+  for (const std::int64_t count : {1, 16, 17, 150}) {
+    const Tensor ids = random_integers(DType::i64, {count}, 2, 0, 49);
+    const Tensor y = Tensor::empty<float>({count, 100});
+    std::vector<double> expected;
+    for (const std::int64_t id : ids.to_vector<std::int64_t>())
+      std::ranges::copy(values_of(table.select(0, id)), std::back_inserter(expected));
+    pick(table, ids, y);
+    CHECK(difference(y, expected) == "");
+    CHECK(pick.compile(table, ids, y).dump(Stage::loops).find("prefetching") != std::string::npos);
+  }
+  const Tensor wild = Tensor::from_vector<std::int64_t>({1, INT64_MAX / 3, 2}, {3});
+  check_throws([&] { pick(table, wild, Tensor::empty<float>({3, 100})); }, "index-out-of-range",
+               line);
 }
 
 TEST_CASE("Each stage reduces an empty row to its identity") {
