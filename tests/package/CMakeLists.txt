@@ -12,7 +12,7 @@ file(CONFIGURE OUTPUT old-llvm/LLVMConfig.cmake CONTENT "set(LLVM_VERSION 14.0.6
 set_tests_properties(missing_dependencies PROPERTIES PASS_REGULAR_EXPRESSION
   "LLVM 14.0.6 in .* is older than 19 .*TBB 2021.5 or newer was not found \\(libtbb-dev\\)")
 
-set(check_layer -P ${PROJECT_SOURCE_DIR}/.ci/cmake/check_layer.cmake)
+set(check_layer -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake)
 add_test(NAME examples_use_the_public_api
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=examples ${check_layer})
 file(CONFIGURE OUTPUT backwards/runtime/wrong.cpp CONTENT "#include \"dsl/graph/graph.hpp\"\n")

@@ -26,5 +26,5 @@ function(tilewright_layer name)
   target_link_libraries(tilewright_${name} PRIVATE fmt::fmt)
   add_custom_command(TARGET tilewright_${name} PRE_LINK VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=${name}
-            -P ${PROJECT_SOURCE_DIR}/.ci/cmake/check_layer.cmake)
+            -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake)
 endfunction()
