@@ -55,6 +55,13 @@ class Expect {
 
 }  // namespace
 
+TEST_CASE("API: reciprocal") {
+  Expect::in_kernel([](Expect& expect, tw::In<float> x) {
+    const tw::Tile t = tw::load(x());
+    expect(t * tw::reciprocal(tw::sum(t, 1)), 0.4);
+  });
+}
+
 TEST_CASE("API: elementwise functions") {
   Expect::in_kernel([](Expect& expect, tw::In<float> x) {
     const tw::Tile<float> t = tw::load(x()) / 4;  // Its last element is 1.5.

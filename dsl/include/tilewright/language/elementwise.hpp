@@ -115,6 +115,8 @@ TILEWRIGHT_UNARY(ceil, unary(detail::Fn::ceil, a))
 TILEWRIGHT_UNARY(trunc, unary(detail::Fn::trunc, a))
 /// Rounds to nearest, halves to even.
 TILEWRIGHT_UNARY(round, unary(detail::Fn::round, a))
+/// `1 / a`, of floats. Multiplying a row by it is cheaper than dividing, but rounds twice.
+TILEWRIGHT_UNARY(reciprocal, binary(detail::Fn::div, 1.0F, a))
 /// Square root.
 TILEWRIGHT_UNARY(sqrt, unary(detail::Fn::sqrt, a))
 /// `1 / sqrt(a)`.
