@@ -2,6 +2,7 @@
 #include "dsl/graph/index.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_set>
 #include <utility>
 
@@ -17,6 +18,10 @@ using Replacement = std::function<std::optional<IndexId>(Atom)>;
 constexpr int shallow = 2;
 
 constexpr std::uint32_t bit_of(AtomKind kind) { return 1U << static_cast<unsigned>(kind); }
+
+constexpr std::size_t mix(std::size_t hash, std::int64_t value) {
+  return (std::rotl(hash, 29) ^ static_cast<std::size_t>(value)) * 0x9E3779B97F4A7C15;
+}
 
 class Evaluator {
  public:
@@ -54,13 +59,12 @@ class Substituter {
     const Affine original = indices_[id];
     const auto stays = [&](const Term& term) { return !rewrite_atom(term.atom); };
     if (std::ranges::all_of(original.terms, stays)) return id;
-    IndexId result = indices_.constant(original.constant);
+    std::vector<std::pair<IndexId, std::int64_t>> parts;
     for (const Term& term : original.terms) {
       const std::optional<IndexId> changed = rewrite_atom(term.atom);
-      const IndexId atom = changed ? *changed : indices_.of_atom(term.atom);
-      result = indices_.add(result, indices_.scale(atom, term.scale));
+      parts.emplace_back(changed ? *changed : indices_.of_atom(term.atom), term.scale);
     }
-    return result;
+    return indices_.combination(original.constant, parts);
   }
 
  private:
@@ -107,6 +111,16 @@ std::int64_t fold(AtomKind kind, std::int64_t a, std::int64_t b) {
     case AtomKind::equal: return a == b ? 1 : 0;
     default: internal_error("a leaf of an index expression was given operands");
   }
+}
+
+std::size_t Indices::Hash::operator()(const Affine& expression) const {
+  std::size_t hash = mix(0, expression.constant);
+  for (const Term& term : expression.terms) hash = mix(mix(hash, term.atom), term.scale);
+  return hash;
+}
+
+std::size_t Indices::Hash::operator()(const Atom& atom) const {
+  return mix(mix(static_cast<std::size_t>(atom.kind), atom.a), atom.b);
 }
 
 IndexId Indices::intern(Affine expression) {

@@ -8,6 +8,9 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace tilewright::detail {
@@ -25,6 +28,7 @@ enum class AtomKind : std::uint8_t {
   stride,       ///< Its stride there, in elements.
   scalar,       ///< Integer or bool parameter `a`.
   from_tile,    ///< What the `to_index` node `a` read.
+  variable,     ///< Variable `a` of a loop program, which has no other leaves. No graph has one.
   // The rest take two expressions, `a` and `b`.
   mul,
   floor_div,  ///< Zero when `b` is zero.
@@ -65,6 +69,9 @@ struct Interval {
 /// The value of an atom that takes two expressions, given theirs.
 std::int64_t fold(AtomKind kind, std::int64_t a, std::int64_t b);
 
+/// Sound limits on such an atom, given those of its two expressions.
+Interval fold(AtomKind kind, Interval a, Interval b);
+
 /// Makes and holds expressions. Making one folds constants and applies identities that need no
 /// knowledge of ranges, such as min(x + 1, x) and floor_div(4 * x + 1, 4).
 class Indices {
@@ -76,6 +83,9 @@ class Indices {
   IndexId add(IndexId a, IndexId b);
   IndexId sub(IndexId a, IndexId b);
   IndexId scale(IndexId a, std::int64_t factor);
+  /// `constant`, plus each expression times its factor.
+  IndexId combination(std::int64_t constant,
+                      std::span<const std::pair<IndexId, std::int64_t>> parts);
   /// `kind` is one of the atoms that take two expressions.
   IndexId binary(AtomKind kind, IndexId a, IndexId b);
   /// Replaces each leaf for which `replace` gives an expression, and simplifies.
@@ -105,6 +115,11 @@ class Indices {
     int depth = 0;
   };
 
+  struct Hash {
+    std::size_t operator()(const Affine& expression) const;
+    std::size_t operator()(const Atom& atom) const;
+  };
+
   IndexId intern(Affine expression);
   IndexId intern(Atom atom);
   IndexId sum(Affine expression);
@@ -115,8 +130,8 @@ class Indices {
   std::vector<Affine> expressions_;
   std::vector<Summary> summaries_;  ///< One for each expression.
   std::vector<Atom> atoms_;
-  std::map<Affine, IndexId> expression_ids_;
-  std::map<Atom, AtomId> atom_ids_;
+  std::unordered_map<Affine, IndexId, Hash> expression_ids_;
+  std::unordered_map<Atom, AtomId, Hash> atom_ids_;
 };
 
 }  // namespace tilewright::detail

@@ -84,8 +84,8 @@ std::string_view name_of(Fn fn) {
        "gelu",    "gelu_tanh",  "silu",      "softplus",   "add",         "sub",     "mul",
        "div",     "rem",        "floor_div", "mod",        "pow",         "max",     "min",
        "bit_and", "bit_or",     "bit_xor",   "shift_left", "shift_right", "equal",   "not_equal",
-       "less",    "less_equal", "select"});
-  static_assert(names.size() == static_cast<std::size_t>(Fn::select) + 1);
+       "less",    "less_equal", "select",    "fma"});
+  static_assert(names.size() == static_cast<std::size_t>(Fn::fma) + 1);
   return names[static_cast<std::size_t>(fn)];
 }
 

@@ -52,18 +52,6 @@ Interval remainder(Interval a, Interval b) {
   return {b.low < 0 ? b.low + 1 : 0, a.low >= 0 ? std::min(high, a.high) : high};
 }
 
-Interval apply(AtomKind kind, Interval a, Interval b) {
-  if (is_point(a) && is_point(b)) return {fold(kind, a.low, b.low), fold(kind, a.low, b.low)};
-  switch (kind) {
-    case AtomKind::mul: return product(a, b);
-    case AtomKind::floor_div: return quotient(a, b);
-    case AtomKind::mod: return remainder(a, b);
-    case AtomKind::less: return {a.high < b.low ? 1 : 0, a.low < b.high ? 1 : 0};
-    case AtomKind::equal: return {0, a.high < b.low || b.high < a.low ? 0 : 1};
-    default: return {fold(kind, a.low, b.low), fold(kind, a.high, b.high)};
-  }
-}
-
 class Ranges {
  public:
   Ranges(const Graph& graph, const Dims& dims, std::int64_t largest_extent = anything.high)
@@ -89,7 +77,7 @@ class Ranges {
     if (is_flat(atom)) return of_leaf(atom);
     if (const auto found = known_.find(atom); found != known_.end()) return found->second;
     return known_[atom] =
-               is_leaf(atom.kind) ? of_leaf(atom) : apply(atom.kind, of(atom.a), of(atom.b));
+               is_leaf(atom.kind) ? of_leaf(atom) : fold(atom.kind, of(atom.a), of(atom.b));
   }
 
  private:
@@ -162,6 +150,18 @@ class Ranges {
 };
 
 }  // namespace
+
+Interval fold(AtomKind kind, Interval a, Interval b) {
+  if (is_point(a) && is_point(b)) return {fold(kind, a.low, b.low), fold(kind, a.low, b.low)};
+  switch (kind) {
+    case AtomKind::mul: return product(a, b);
+    case AtomKind::floor_div: return quotient(a, b);
+    case AtomKind::mod: return remainder(a, b);
+    case AtomKind::less: return {a.high < b.low ? 1 : 0, a.low < b.high ? 1 : 0};
+    case AtomKind::equal: return {0, a.high < b.low || b.high < a.low ? 0 : 1};
+    default: return {fold(kind, a.low, b.low), fold(kind, a.high, b.high)};
+  }
+}
 
 Interval range_of_type(DType type) {
   if (type == DType::boolean) return {0, 1};

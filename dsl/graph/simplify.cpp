@@ -65,6 +65,13 @@ IndexId Indices::scale(IndexId a, std::int64_t factor) {
   return factor == 1 ? a : intern(combine({}, (*this)[a], factor));
 }
 
+IndexId Indices::combination(std::int64_t constant,
+                             std::span<const std::pair<IndexId, std::int64_t>> parts) {
+  Affine total{constant, {}};
+  for (const auto& [part, factor] : parts) total = combine(total, (*this)[part], factor);
+  return sum(std::move(total));
+}
+
 // Puts c * floor_div(x, c) + mod(x, c) together again, which is how a reshaped view of a dense
 // tensor gets an affine offset.
 IndexId Indices::sum(Affine expression) {

@@ -40,9 +40,9 @@ Lanes unary(Fn fn, Lanes x, DType to) {
 
 Lanes binary(Fn fn, Lanes a, Lanes b) {
   switch (fn) {
-    case Fn::add: return math::contractible(a + b);
-    case Fn::sub: return math::contractible(a - b);
-    case Fn::mul: return math::contractible(a * b);
+    case Fn::add: return a + b;
+    case Fn::sub: return a - b;
+    case Fn::mul: return a * b;
     case Fn::div: return math::divide(a, b);
     case Fn::rem: return math::rem(a, b);
     case Fn::floor_div: return math::floor_div(a, b);
@@ -83,6 +83,8 @@ llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine
   const math::Site site{builder, machine};
   const Lanes first{&site, operands[0], from};
   if (operands.size() == 1) return unary(fn, first, to).value;
+  if (fn == Fn::fma)
+    return math::mul_add(first, {&site, operands[1], from}, {&site, operands[2], from}).value;
   return binary(fn, first, {&site, operands[1], from}).value;
 }
 

@@ -1,9 +1,5 @@
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
-#include <map>
-#include <set>
-#include <tuple>
 #include <utility>
 
 #include "jit/lower/access.hpp"
@@ -23,18 +19,15 @@ Dims swapped(Dims dims) {
 
 class Canonicaliser {
  public:
-  explicit Canonicaliser(Graph& graph)
-      : graph_(graph), editor_(graph), written_(written_buffers(graph)) {}
+  explicit Canonicaliser(Graph& graph) : graph_(graph), editor_(graph) {}
 
   void run() {
     editor_.run([&](NodeId id) {
       const Node node = graph_.nodes[id];
-      if (node.op == Op::load && reuse_load(id, node)) return;
       if (node.op == Op::transpose) simplify_transpose(id);
       if (is_access(node) && runs_across_memory(node)) turn_access(id, node);
       if (node.op == Op::scan) turn_scan(node);
       if (node.op == Op::reduce) turn_column_reduction(node);
-      if (node.op == Op::map && node.fn == Fn::div) multiply_by_reciprocal(node);
       if (node.op == Op::map && node.fn == Fn::add) drop_zero_addend(node);
       if (node.op == Op::matmul) spell_out_narrow_product(node);
       if (node.op == Op::top_k) widen_operand(id);
@@ -48,16 +41,6 @@ class Canonicaliser {
         node.op == Op::view ? is_identity(graph_, node) : node.op == Op::map && node.fn == Fn::cast;
     return copies && graph_.nodes[node.operands[0]].type == node.type &&
            graph_.nodes[node.operands[0]].dims == node.dims;
-  }
-
-  /// Loading again what never changes would take another translation, and another register.
-  bool reuse_load(NodeId id, const Node& node) {
-    if (written_.contains(buffer_of(graph_, node)) || is_volatile(graph_, node) ||
-        reach_of(graph_, node) != Reach::tile || runs_across_memory(node))
-      return false;
-    const NodeId first = loads_.try_emplace({node.block, node.access, node.dims}, id).first->second;
-    if (first != id) editor_.replace(first);
-    return first != id;
   }
 
   /// `value` with its first and last axes exchanged.
@@ -184,33 +167,6 @@ class Canonicaliser {
     editor_.replace(transposed(editor_.add(std::move(node))));
   }
 
-  /// x / d becomes (x * s) * (1 / (d * s)), where the power of two s keeps the reciprocal of a huge
-  /// or subnormal d in range. x * s then leaves the range only if the quotient does.
-  void multiply_by_reciprocal(const Node& node) {
-    const NodeId divisor = node.operands[1];
-    const Dims dims = graph_.nodes[divisor].dims;
-    const int inner = inner_axis(node.dims);
-    if (node.type != DType::f32 || graph_.nodes[divisor].op <= Op::index || inner == 0 ||
-        dims[inner].capacity > 1 || node.dims[inner].capacity < 32) {
-      return;
-    }
-    const auto number = [&](float value) {
-      return editor_.add_literal(DType::f32, dims.size(), std::bit_cast<std::uint32_t>(value));
-    };
-    const auto row = [&](Fn fn, std::vector<NodeId> operands) {
-      return editor_.add_map(fn, fn == Fn::less ? DType::boolean : DType::f32, dims,
-                             std::move(operands));
-    };
-    const NodeId size = row(Fn::abs, {divisor});
-    const NodeId one = number(1);
-    NodeId scale =
-        row(Fn::select, {row(Fn::less, {size, number(0x1p-100F)}), number(0x1p32F), one});
-    scale = row(Fn::select, {row(Fn::less, {number(0x1p100F), size}), number(0x1p-32F), scale});
-    const NodeId reciprocal = row(Fn::div, {one, row(Fn::mul, {divisor, scale})});
-    const NodeId scaled = editor_.add_map(Fn::mul, node.type, node.dims, {node.operands[0], scale});
-    editor_.replace(editor_.add_map(Fn::mul, node.type, node.dims, {scaled, reciprocal}));
-  }
-
   /// A matmul's sum starts from zero already.
   void drop_zero_addend(const Node& node) {
     for (const int side : {0, 1}) {
@@ -233,8 +189,6 @@ class Canonicaliser {
 
   Graph& graph_;
   Editor editor_;
-  std::set<BufferId> written_;
-  std::map<std::tuple<BlockId, AccessId, Dims>, NodeId> loads_;
 };
 
 }  // namespace

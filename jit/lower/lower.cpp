@@ -14,9 +14,11 @@ std::shared_ptr<const Program> lower(const Graph& graph, const CodeOptions& opti
   // Retiling recognises slices by their symbolic lengths, which specialising folds away.
   retile(*program);
   specialise(program->graph);
+  merge_equal_values(program->graph);
   // Matmuls absorb the transposes that canonicalising makes explicit.
   canonicalise(program->graph);
   plan_matmuls(*program);
+  if (options.machine.fma) fuse_multiply_adds(program->graph);
   choose_sinks(*program);
   schedule(*program);
   vectorise(*program);

@@ -13,8 +13,14 @@ void retile(Program& program);
 void specialise(Graph& graph);
 
 /// Restates operations as others that vectorise better: accesses and scans that run across memory
-/// become transposes, and dividing a row becomes multiplying it.
+/// become transposes.
 void canonicalise(Graph& graph);
+
+/// Makes one value of those that a block works out alike.
+void merge_equal_values(Graph& graph);
+
+/// Joins a product and a sum into an FMA, where nothing else can see the rounded product.
+void fuse_multiply_adds(Graph& graph);
 
 /// Picks each matmul's form, instruction and register block, and converts operands to suit.
 void plan_matmuls(Program& program);

@@ -73,6 +73,7 @@ void collect_inlined(const Program& program, NodeId id, std::vector<NodeId>& val
 
 int cost_of(const Node& node, DType from) {
   switch (node.fn) {
+    case Fn::neg:
     case Fn::bitcast: return 0;
     case Fn::cast: {
       const auto is_fp8 = [](DType type) { return is_float(type) && size_of(type) == 1; };

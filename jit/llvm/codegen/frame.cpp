@@ -43,7 +43,7 @@ Frame::Frame(const Program& lowered, llvm::Function* function)
 }
 
 void Frame::finish() {
-  if (streamed) b.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
+  if (streamed) call("llvm.x86.sse.sfence", b.getVoidTy(), {});
   b.CreateRet(b.getInt32(0));
   std::erase_if(variables_, [](const llvm::AllocaInst* v) { return !llvm::isAllocaPromotable(v); });
   llvm::DominatorTree tree(*function_);

@@ -211,12 +211,6 @@ Lanes select(Lanes condition, Lanes if_true, Lanes if_false) {
           if_true.type};
 }
 
-Lanes contractible(Lanes x) {
-  auto* instruction = llvm::dyn_cast<Instruction>(x.value);
-  if (instruction != nullptr && is_float(x.type)) instruction->setHasAllowContract(true);
-  return x;
-}
-
 Lanes mul_add(Lanes a, Lanes b, Lanes c) {
   return a.machine().fma ? intrinsic("llvm.fma", {a, b, c}) : a * b + c;
 }

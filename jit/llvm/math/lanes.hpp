@@ -77,9 +77,6 @@ inline Lanes select(Lanes condition, double if_true, Lanes if_false) {
   return select(condition, if_false.number(if_true), if_false);
 }
 
-/// Lets the code generator fuse this float sum or product, just emitted, into an FMA.
-Lanes contractible(Lanes x);
-
 /// a * b + c, rounded once if the machine has FMA.
 Lanes mul_add(Lanes a, Lanes b, Lanes c);
 inline Lanes mul_add(Lanes a, double b, Lanes c) { return mul_add(a, a.number(b), c); }

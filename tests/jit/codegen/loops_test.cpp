@@ -86,7 +86,7 @@ TEST_CASE("Dividing a row is right for divisors whose reciprocal is out of range
   }
   const Tensor y = matrix(7, 40);
   divide(tensor_of(DType::f32, {7, 40}, x), tensor_of(DType::f32, {7, 1}, divisors), y);
-  CHECK(difference(y, expected, {0x1p-149, 0x1p-22}) == "");
+  CHECK(difference(y, expected) == "");
 }
 
 TEST_CASE("The dump says why a statement is not fused or not vectorised") {

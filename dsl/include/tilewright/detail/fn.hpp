@@ -55,6 +55,8 @@ enum class Fn : std::uint8_t {
   less_equal,
   // A bool, then two operands of one type.
   select,
+  // a * b + c, rounded once.
+  fma,
 };
 
 }  // namespace tilewright::detail

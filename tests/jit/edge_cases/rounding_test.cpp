@@ -1,0 +1,82 @@
+// Results that must not show how the compiler rounded: one value for each tile, and exact
+// quotients.
+#include <algorithm>
+#include <cmath>
+
+#include <tilewright/kernel.hpp>
+#include <tilewright/language.hpp>
+
+#include "tests/support/everywhere.hpp"
+#include "tests/support/tensors.hpp"
+
+namespace tilewright::test {
+namespace {
+
+using Scaled = std::function<Tile<float>()>;
+
+/// Checks that `gap`, given a way to load x * scale, is exactly 0 somewhere in each row.
+void check_peak_is_zero(const Options& options,
+                        const std::function<Tile<float>(const Scaled&)>& gap) {
+  const auto body = [&](In<float> x, Scalar<float> scale, Out<float> y) {
+    store(y(all, new_axis), max(gap([&] { return load(x(all, all)) * scale; }), 1));
+  };
+  for (const std::int64_t width : {3, 10, 200}) {
+    const Tensor y = random_tensor(DType::f32, {16}, 2);
+    kernel("gap", body, options)(random_tensor(DType::f32, {16, width}, 1), 1e14F, y);
+    CHECK(difference(y, std::vector<double>(16)) == "");
+  }
+}
+
+}  // namespace
+
+TEST_CASE("A product has one value, whoever reads it") {
+  EVERYWHERE(options);
+  check_peak_is_zero(options, [](const Scaled& scaled) {
+    const Tile t = scaled();
+    return t - max(t, 1);
+  });
+  check_peak_is_zero(options, [](const Scaled& scaled) { return min(scaled(), 1) - scaled(); });
+  check_peak_is_zero(options, [](const Scaled& scaled) { return scaled() - scaled(); });
+  check_peak_is_zero(options, [](const Scaled& scaled) {
+    const Tile t = scaled() + 1e13F;
+    return -max(t, 1) + t;
+  });
+}
+
+TEST_CASE("Two passes over a tensor round its product alike") {
+  EVERYWHERE(options);
+  const auto body = [](In<float> x, Out<float> y) {
+    Tile peak = full<float>({8, 1}, -INFINITY);
+    Tile gap = peak;
+    const auto scaled = [&](const Slice& part) { return load(x(all, part)) * 3.3e12F; };
+    serial_for(tiles(300, 64), [&](Slice part) { peak = maximum(peak, max(scaled(part), 1)); });
+    serial_for(tiles(300, 64),
+               [&](Slice part) { gap = maximum(gap, max(scaled(part) - peak, 1)); });
+    store(y(all, new_axis), gap);
+  };
+  const Tensor y = random_tensor(DType::f32, {8}, 2);
+  kernel("two_passes", body, options)(random_tensor(DType::f32, {8, 300}, 1), y);
+  CHECK(difference(y, std::vector<double>(8)) == "");
+}
+
+TEST_CASE("Dividing a row by one number gives the correctly rounded quotient") {
+  EVERYWHERE(options);
+  const auto body = [](In<float> x, In<float> d, Out<float> y) {
+    store(y(all, all), load(x(all, all)) / load(d(all, new_axis)));
+  };
+  std::vector<float> x;
+  std::vector<float> divisors;
+  std::vector<double> expected;
+  for (int d = 1; d <= 128; ++d) {
+    divisors.push_back(static_cast<float>(d));
+    for (int n = 1; n <= 200; ++n) {
+      x.push_back(static_cast<float>(n <= 100 ? n * d : n));
+      expected.push_back(x.back() / divisors.back());
+    }
+  }
+  const Tensor y = Tensor::empty<float>({128, 200});
+  kernel("divide", body, options)(borrow(x.data(), {128, 200}), borrow(divisors), y);
+  CHECK(difference(y, expected) == "");
+}
+
+}  // namespace tilewright::test
