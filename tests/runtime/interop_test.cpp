@@ -48,6 +48,12 @@ void check_eigen_order() {
   CHECK(shares(m.transpose()));
   CHECK(shares(m.row(2)));
   CHECK(shares(m.col(3)));
+  CHECK(shares(m.row(2).head(3)));
+  CHECK(shares(m.col(3).tail(2)));
+  CHECK(shares(m.row(1).segment(2, 4).template tail<2>()));
+  CHECK(shares(m.diagonal().segment(1, 3)));
+  CHECK(shares(m.array().col(1).head(2)));
+  CHECK(borrow(std::as_const(m).col(0).head(2)).is_read_only());
   CHECK(shares(Eigen::Map<Matrix, 0, Eigen::Stride<8, 2>>(m.data(), 3, 4)));
   CHECK(borrow(std::as_const(m).block(0, 0, 2, 2)).is_read_only());
   CHECK(borrow(Eigen::Map<const Matrix>(m.data(), 2, 2)).is_read_only());
@@ -56,6 +62,33 @@ void check_eigen_order() {
 TEST_CASE("Eigen objects are borrowed in either storage order") {
   check_eigen_order<Eigen::RowMajor>();
   check_eigen_order<Eigen::ColMajor>();
+}
+
+TEST_CASE("a class that is derived from Eigen's is borrowed as its base") {
+  struct Samples : Eigen::VectorXf {
+    using Eigen::VectorXf::VectorXf;
+    [[nodiscard]] static const char* data() { return "something else"; }
+  };
+  Samples samples(5);
+  CHECK(shares(samples));
+  CHECK(borrow(std::as_const(samples)).is_read_only());
+}
+
+TEST_CASE("no stride of zero reaches Eigen::Ref") {
+  using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  using AnyStrides = Eigen::Ref<const Rows, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
+  std::vector<float> memory = {1, 2, 4, 8, 16, 32};
+  const auto total = [&](const IntList& shape, const IntList& strides) {
+    return AnyStrides(as_eigen<const float>(borrow(memory.data(), shape, strides))).sum();
+  };
+  CHECK(total({1, 3}, {0, 2}) == 21);
+  CHECK(total({2, 1}, {3, 0}) == 9);
+  CHECK(total({2, 1}, {3, -1}) == 9);
+  CHECK(total({3}, {2}) == 21);
+  CHECK(total({0, 3}, {0, 0}) == 0);
+  CHECK_ERROR(as_eigen<const float>(borrow(memory).broadcast_to({4, 6})), "bad-argument", "clone");
+  CHECK_ERROR(as_eigen<const float>(borrow(memory.data(), {3, 2}, {1, 0})), "bad-argument");
+  CHECK_ERROR(as_eigen<const float>(borrow(memory.data(), {3}, {0})), "bad-argument");
 }
 
 TEST_CASE("a tensor goes back to Eigen as a map") {
