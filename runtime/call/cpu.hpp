@@ -21,6 +21,19 @@ constexpr CpuFeatures neon = 1U << 7;
 constexpr CpuFeatures neon_dot = 1U << 8;
 }  // namespace cpu
 
+#if defined(__x86_64__)
+/// What the CPUID and XGETBV instructions report.
+struct CpuidWords {
+  std::uint32_t leaf1_ecx = 0;
+  std::uint32_t leaf7_ebx = 0;
+  std::uint32_t leaf7_ecx = 0;
+  std::uint32_t leaf7_1_eax = 0;
+  std::uint32_t saved_registers = 0;  ///< XCR0: those that the system keeps for each thread.
+};
+
+CpuFeatures features_in(const CpuidWords& words);
+#endif
+
 /// What this CPU has and the system lets programs use.
 CpuFeatures host_features();
 /// The set as LLVM spells it: "+sse2,+sse3".
