@@ -14,6 +14,7 @@
 #include "jit/llvm/backend/backend.hpp"
 #include "jit/machine/detect.hpp"
 #include "runtime/launch/cpu.hpp"
+#include "runtime/launch/cpu_quota.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -23,7 +24,8 @@ int expected_workers(int threads) {
   constexpr int most = 1024;
   if (threads > 0) return std::min(threads, most);
   cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : most;
+  return std::min(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : most,
+                  cpu_quota());
 }
 
 Object generate(const Variant& variant, bool line_tables, Stopwatch& stopwatch) {

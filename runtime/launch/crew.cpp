@@ -2,8 +2,6 @@
 
 #include <exception>
 
-#include "runtime/launch/team.hpp"
-
 namespace tilewright::detail {
 namespace {
 
@@ -31,45 +29,59 @@ void Crew::run(int members, Job job, void* state) noexcept {
   state_ = state;
   members_ = members;
   board_.store(board_.load(std::memory_order_relaxed) + number_step + open_bit);
+  if (const int wanted = vacancies(); wanted > 0) {
+    try {
+      with_helper_tasks(
+          wanted, [](void* self) { static_cast<Crew*>(self)->recruit_and_lead(); }, this);
+      return;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // Out of memory: those who are there share the work.
+    }
+  }
+  lead();
+}
+
+int Crew::vacancies() const {
+  int vacant = members_ - 1;
+  for (const Post& post : posts_) {
+    if (post.member < members_ && post.status.load() == Post::filled) --vacant;
+  }
+  return vacant;
+}
+
+void Crew::recruit_and_lead() noexcept {
   try {
-    staff(members);
+    while (std::ssize(posts_) < members_ - 1) {
+      Post& post = posts_.emplace_back();
+      post.crew = this;
+      post.member = static_cast<int>(posts_.size());
+    }
+    for (Post& post : posts_) {
+      if (post.member < members_ && post.change(Post::vacant, Post::advertised)) {
+        post.task.start(
+            [](void* own) { static_cast<Post*>(own)->crew->serve(*static_cast<Post*>(own)); },
+            &post);
+      }
+    }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // Out of memory or threads: those who are there share the work.
   }
-  job(state, 0);
+  lead();
+  // A task that is left in an arena which no worker visits would keep that arena, and so oneTBB,
+  // from ever shutting down. With its post vacant again, it ends as soon as it is run.
+  for (Post& post : posts_) {
+    if (post.change(Post::advertised, Post::vacant)) post.task.finish();
+  }
+}
+
+void Crew::lead() noexcept {
+  job_(state_, 0);
   board_.fetch_sub(open_bit, std::memory_order_relaxed);
   for (Backoff backoff; helpers_in(board_.load(std::memory_order_acquire)) != 0;) backoff.wait();
 }
 
-void Crew::staff(int members) {
-  while (std::ssize(posts_) < members - 1) {
-    Post& post = posts_.emplace_back();
-    post.crew = this;
-    post.member = static_cast<int>(posts_.size());
-  }
-  for (Post& post : posts_) {
-    if (post.member < members) advertise(post);
-  }
-}
-
-/// A task may be left in an arena that no worker visits, so one that does not start is replaced.
-/// The wait doubles each time, which keeps such tasks few.
-void Crew::advertise(Post& post) {
-  Post::Status status = post.status.load();
-  if (status == Post::filled) return;
-  const Clock::time_point now = Clock::now();
-  if (status == Post::advertised && now - post.advertised_at < post.patience) return;
-  post.patience = status == Post::vacant ? 1ms : 2 * post.patience;
-  post.advertised_at = now;
-  if (status == Post::vacant && !post.status.compare_exchange_strong(status, Post::advertised))
-    return;
-  start_task([](void* own) { static_cast<Post*>(own)->crew->serve(*static_cast<Post*>(own)); },
-             &post);
-}
-
 void Crew::serve(Post& post) {
-  Post::Status expected = Post::advertised;
-  if (!post.status.compare_exchange_strong(expected, Post::filled)) return;
+  if (!post.change(Post::advertised, Post::filled)) return;
   const Clock::time_point end_of_shift = Clock::now() + shift;
   // One that comes between jobs may be the caller's own thread, so it does not stay.
   Clock::time_point leave;
@@ -85,10 +97,8 @@ void Crew::serve(Post& post) {
 
 /// The caller may have opened a job and found the post still filled. It then counts on this helper.
 bool Crew::try_to_leave(Post& post, std::uint64_t last) {
-  Post::Status status = Post::vacant;
-  post.status.store(status);
-  return !offers_job(board_.load(), last) ||
-         !post.status.compare_exchange_strong(status, Post::filled);
+  post.status.store(Post::vacant);
+  return !offers_job(board_.load(), last) || !post.change(Post::vacant, Post::filled);
 }
 
 bool Crew::try_to_help(int member, std::uint64_t& last) {

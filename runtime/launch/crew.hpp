@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "runtime/launch/cpu.hpp"
+#include "runtime/launch/team.hpp"
 
 namespace tilewright::detail {
 
@@ -31,12 +32,17 @@ class Crew {
     Crew* crew = nullptr;
     int member = 0;
     std::atomic<Status> status = vacant;
-    Clock::time_point advertised_at;
-    Clock::duration patience{};  ///< How long after that to advertise again.
+    HelperTask task;
+
+    bool change(Status from, Status to) { return status.compare_exchange_strong(from, to); }
   };
 
-  void staff(int members);
-  void advertise(Post& post);
+  [[nodiscard]] int vacancies() const;
+  /// Starts a task for each vacant post, leads the job, and takes back the tasks that did not
+  /// start.
+  void recruit_and_lead() noexcept;
+  /// Does member 0's part of the open job, closes it, and waits for the helpers that joined.
+  void lead() noexcept;
   void serve(Post& post);
   bool try_to_leave(Post& post, std::uint64_t last);
   /// Joins the open job, unless its number is `last`. Returns whether it had work for `member`.

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <new>
 
+#include "runtime/core/fork.hpp"
 #include "runtime/core/immortal.hpp"
 #include "runtime/launch/cpu.hpp"
 #include "runtime/launch/state.hpp"
@@ -57,7 +58,7 @@ class IdleLaunches {
   }
 
  private:
-  std::mutex mutex_;
+  std::mutex& mutex_ = mutex_for(ProcessLock::idle_launches);
   Launch* first_ = nullptr;
 };
 

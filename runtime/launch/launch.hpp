@@ -25,8 +25,8 @@ struct LaunchResult {
       windows;  ///< Over all workers, if counted. Only code compiled to count adds its hits.
 };
 
-/// How many workers a `threads` option means here: 0 is all that the caller's oneTBB arena has,
-/// and a larger number than that is cut down to it.
+/// How many workers a `threads` option means here: 0 is all that the caller's oneTBB arena, any
+/// `global_control` and the CPU quota allow, and a larger number is cut down to that.
 int worker_count(int threads) noexcept;
 
 /// Runs `entry` on this thread, and its grids on up to `worker_count(threads)` workers. Once warm

@@ -1,15 +1,17 @@
 #include "runtime/launch/team.hpp"
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <climits>
 
-#include "runtime/core/immortal.hpp"
 #include "runtime/launch/launch.hpp"
 
 // Defined only in a program that is built with ThreadSanitizer.
@@ -28,18 +30,43 @@ void receive(void* channel) {
   if (__tsan_acquire != nullptr) __tsan_acquire(channel);
 }
 
-/// Tasks that nobody waits for, and that no outer group can cancel.
-struct Detached {
-  tbb::task_group_context context{tbb::task_group_context::isolated};
-  tbb::task_group group{context};
-};
+/// A child of `fork` gets oneTBB's locks as they were, but not the workers that held them. So once
+/// there may be workers, a child keeps away from oneTBB.
+enum class Workers : std::uint8_t { unused, started, left_in_parent };
+constinit std::atomic<Workers> workers_are = Workers::unused;
+
+[[gnu::constructor]] void notice_forks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (workers_are == Workers::started) workers_are = Workers::left_in_parent;
+  });
+}
+
+/// Runs `action` where it may start tasks for `helpers` more threads. Isolation keeps a waiting
+/// caller from starting an unrelated task in the middle of a launch.
+template <class Action>
+void in_isolation(int helpers, int quota, const Action& action) {
+  if (workers_are.load(std::memory_order_relaxed) == Workers::unused)
+    workers_are = Workers::started;
+  if (quota >= tbb::this_task_arena::max_concurrency()) {
+    tbb::this_task_arena::isolate(action);
+    return;
+  }
+  // One task wakes all of an arena's workers, whose search for work would use up the quota. A
+  // narrow arena that was kept between calls would make `tbb::finalize` fail.
+  tbb::task_arena(helpers + 1).execute([&] { tbb::this_task_arena::isolate(action); });
+}
 
 }  // namespace
 
 int worker_count(int threads) noexcept {
-  if (threads == 1) return 1;
-  const int available = std::max(tbb::this_task_arena::max_concurrency(), 1);
-  return threads <= 0 ? available : std::min(threads, available);
+  if (threads == 1 || workers_are.load(std::memory_order_relaxed) == Workers::left_in_parent) {
+    return 1;
+  }
+  const std::size_t allowed =
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+  const int available = std::min({tbb::this_task_arena::max_concurrency(), cpu_quota(),
+                                  static_cast<int>(std::min<std::size_t>(allowed, INT_MAX))});
+  return std::max(threads <= 0 ? available : std::min(threads, available), 1);
 }
 
 int within_affinity(int workers) noexcept {
@@ -56,12 +83,15 @@ int within_affinity(int workers) noexcept {
 }
 
 void run_team(int members, void (*job)(void*, int), void* state) {
+  if (members == 1) {
+    job(state, 0);
+    return;
+  }
   char start = 0;
   char finish = 0;
   send(&start);
-  // Isolation keeps a waiting caller from starting an unrelated task in the middle of a launch,
-  // and the separate context keeps a cancelled outer group from dropping members.
-  tbb::this_task_arena::isolate([&] {
+  in_isolation(members - 1, cpu_quota(), [&] {
+    // The separate context keeps a cancelled outer group from dropping members.
     tbb::task_group_context context(tbb::task_group_context::isolated);
     // The static partitioner sends each member to the thread that had it last, where its data is.
     tbb::parallel_for(
@@ -76,12 +106,33 @@ void run_team(int members, void (*job)(void*, int), void* state) {
   receive(&finish);
 }
 
-void start_task(void (*task)(void*), void* argument) {
+void with_helper_tasks(int tasks, void (*action)(void*), void* state, int quota) {
+  in_isolation(tasks, quota, [&] { action(state); });
+}
+
+/// No outer group can cancel it.
+struct HelperTask::Group {
+  tbb::task_group_context context{tbb::task_group_context::isolated};
+  tbb::task_group tasks{context};
+};
+
+HelperTask::HelperTask() = default;
+HelperTask::~HelperTask() = default;
+
+void HelperTask::start(void (*task)(void*), void* argument) {
+  if (!group_) group_ = std::make_unique<Group>();
   send(argument);
-  immortal<Detached>().group.run([=] {
+  // A group that fails to start a task still counts it, and can be neither waited for nor freed.
+  Group* group = group_.release();
+  group->tasks.run([=] {
     receive(argument);
     task(argument);
   });
+  group_.reset(group);
+}
+
+void HelperTask::finish() {
+  if (group_) group_->tasks.wait();
 }
 
 }  // namespace tilewright::detail

@@ -1,6 +1,10 @@
 // The one place that uses oneTBB.
 #pragma once
 
+#include <memory>
+
+#include "runtime/launch/cpu_quota.hpp"
+
 namespace tilewright::detail {
 
 /// `workers`, cut down to the CPUs that this thread may run on, as of the last millisecond.
@@ -11,7 +15,24 @@ int within_affinity(int workers) noexcept;
 /// another, so none may wait for another to start. `job` must not throw.
 void run_team(int members, void (*job)(void* state, int member), void* state);
 
-/// Has a thread of the caller's arena call `task(argument)` when one is free, which may be never.
-void start_task(void (*task)(void*), void* argument);
+/// Calls `action(state)`, which may start up to `tasks` HelperTasks and wait for them. The caller
+/// runs no other task meanwhile. If this throws, `action` was not called.
+void with_helper_tasks(int tasks, void (*action)(void*), void* state, int quota = cpu_quota());
+
+/// A oneTBB task that can be started again and again. It must never be destroyed while it runs.
+class HelperTask {
+ public:
+  HelperTask();
+  ~HelperTask();
+
+  /// Has a thread call `task(argument)` when one is free, which may be never.
+  void start(void (*task)(void*), void* argument);
+  /// Waits for the task to end, and runs it here if no thread has taken it.
+  void finish();
+
+ private:
+  struct Group;
+  std::unique_ptr<Group> group_;
+};
 
 }  // namespace tilewright::detail

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "runtime/core/fork.hpp"
 #include "runtime/core/immortal.hpp"
 #include "runtime/memory/device.hpp"
 #include "runtime/memory/free_ranges.hpp"
@@ -112,7 +113,7 @@ class Heap {
     }
   }
 
-  std::mutex mutex_;
+  std::mutex& mutex_ = mutex_for(ProcessLock::heap);
   FreeRanges frames_;
   std::map<std::uint64_t, FreeRanges> pools_;
   std::unordered_map<std::uint64_t, HostBlock> blocks_;

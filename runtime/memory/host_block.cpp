@@ -9,6 +9,7 @@
 #include <new>
 #include <vector>
 
+#include "runtime/core/fork.hpp"
 #include "runtime/core/immortal.hpp"
 #include "runtime/memory/page_table.hpp"
 
@@ -85,7 +86,7 @@ class SpareBlocks {
     blocks_.pop_back();
   }
 
-  std::mutex mutex_;
+  std::mutex& mutex_ = mutex_for(ProcessLock::spare_blocks);
   std::vector<Memory> blocks_;
   std::uint64_t bytes_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include "runtime/core/fork.hpp"
 #include "runtime/core/immortal.hpp"
 #include "runtime/memory/free_ranges.hpp"
 #include "runtime/memory/page_table.hpp"
@@ -34,7 +35,7 @@ class Addresses {
   }
 
  private:
-  std::mutex mutex_;
+  std::mutex& mutex_ = mutex_for(ProcessLock::addresses);
   FreeRanges free_;
   std::array<std::uint64_t, 512> ring_{};
   std::uint64_t head_ = 0;
