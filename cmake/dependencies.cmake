@@ -35,11 +35,18 @@ tilewright_require(LLVM 19 "llvm-22-dev or llvm-19-dev"
 if(LLVM_FOUND AND NOT TARGET LLVM)
   list(APPEND tilewright_missing "the LLVM in ${LLVM_DIR} was built without its shared library")
 endif()
+# Tilewright derives from LLVM's classes, which without their type information fails only at load time.
+if(LLVM_FOUND AND NOT LLVM_ENABLE_RTTI)
+  list(APPEND tilewright_missing
+    "the LLVM in ${LLVM_DIR} was built without LLVM_ENABLE_RTTI (llvm-22-dev or llvm-19-dev)")
+endif()
 tilewright_require(TBB 2021.5 libtbb-dev)
 tilewright_require(fmt 9 libfmt-dev)
 tilewright_require(nlohmann_json 3.10 nlohmann-json3-dev)
 tilewright_require(CLI11 2.1 libcli11-dev)
 tilewright_require_header(XXHASH_INCLUDE_DIR xxhash.h libxxhash-dev)
+# Debian's CMake package for libzip fails unless libzip's programs are installed too.
+tilewright_require_header(ZIP_INCLUDE_DIR zip.h libzip-dev)
 if(PROJECT_IS_TOP_LEVEL)
   tilewright_require(Eigen3 3.4 libeigen3-dev)
   tilewright_require_header(PCRE2_INCLUDE_DIR pcre2.h libpcre2-dev)

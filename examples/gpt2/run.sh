@@ -39,17 +39,15 @@ download() {
       return
   fi
   "$venv/bin/python" - "$1" <<'PYTHON'
-import os
 import sys
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import snapshot_download
 
+wanted = ["config.json", "vocab.json", "merges.txt", "tokenizer.json", "model*.safetensors*"]
 try:
-    for name in ("config.json", "vocab.json", "merges.txt", "model.safetensors"):
-        path = hf_hub_download(sys.argv[1], name)
+    print(snapshot_download(sys.argv[1], allow_patterns=wanted))
 except Exception as error:
     sys.exit(f"{sys.argv[1]} is not a folder, and downloading it failed: {error}")
-print(os.path.dirname(path))
 PYTHON
 }
 

@@ -1,6 +1,5 @@
 #include "weights.hpp"
 
-#include <map>
 #include <utility>
 
 #include <tilewright/files.hpp>
@@ -14,14 +13,12 @@ class WeightFile {
       : path_(std::move(path)),
         tensors_(tw::load_safetensors(path_)),
         // A model saved with its language head has this prefix; a bare one has none.
-        prefix_(tensors_.contains("transformer.wte.weight") ? "transformer." : "") {}
+        prefix_(lists("transformer.wte.weight") ? "transformer." : "") {}
 
-  [[nodiscard]] bool has(const std::string& name) const {
-    return tensors_.contains(prefix_ + name);
-  }
+  [[nodiscard]] bool has(const std::string& name) const { return lists(prefix_ + name); }
 
   [[nodiscard]] tw::Tensor tensor(const std::string& name, const tw::IntList& shape) const {
-    if (!has(name)) refuse("it has no tensor " + name + ", which config.json calls for");
+    if (!has(name)) refuse("the model has no tensor " + name + ", which config.json calls for");
     const tw::Tensor& found = tensors_.at(prefix_ + name);
     if (found.shape() != shape) {
       refuse(name + " is " + to_string(found.shape()) + ", but config.json calls for " +
@@ -45,8 +42,12 @@ class WeightFile {
   }
 
  private:
+  [[nodiscard]] bool lists(const std::string& name) const {
+    return tensors_.contains(name) || tensors_.left_out().contains(name);
+  }
+
   std::string path_;
-  std::map<std::string, tw::Tensor> tensors_;
+  tw::TensorMap tensors_;
   std::string prefix_;
 };
 
@@ -65,7 +66,7 @@ Layer read_layer(const WeightFile& file, const Config& config, const std::string
 }  // namespace
 
 Weights read_weights(const std::string& folder, const Config& config) {
-  const WeightFile file(folder + "/model.safetensors");
+  const WeightFile file(folder);
   Weights weights;
   weights.tokens = file.tensor("wte.weight", {config.vocabulary, config.width});
   weights.positions = file.tensor("wpe.weight", {config.context, config.width});
@@ -73,7 +74,8 @@ Weights read_weights(const std::string& folder, const Config& config) {
     weights.layers.push_back(read_layer(file, config, layer_name(i)));
   }
   if (file.has(layer_name(config.layers) + "ln_1.weight")) {
-    file.refuse("it has more layers than the " + std::to_string(config.layers) + " of config.json");
+    file.refuse("the model has more layers than the " + std::to_string(config.layers) +
+                " of config.json");
   }
   weights.final_norm = file.affine("ln_f", {config.width});
   return weights;

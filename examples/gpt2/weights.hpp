@@ -32,7 +32,8 @@ struct Weights {
   Affine final_norm;
 };
 
-/// Maps `folder`/model.safetensors. Throws "bad-file" unless it holds just the model of `config`.
+/// Maps the safetensors file or shards in `folder`. Throws "bad-file" unless they hold just the
+/// model of `config`.
 Weights read_weights(const std::string& folder, const Config& config);
 
 }  // namespace gpt2

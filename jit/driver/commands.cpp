@@ -18,9 +18,14 @@
 namespace tilewright::detail {
 namespace {
 
-Call call_for(const Registry& registry, const CommandLine& line) {
+Call call_for(const Registry& registry, const CommandLine& line, InputFiles& files) {
   const KernelEntry& entry = registry.at(line.kernel);
-  return entry.make(request_for(entry, line));
+  return entry.make(request_for(entry, line, files));
+}
+
+Call call_for(const Registry& registry, const CommandLine& line) {
+  InputFiles files;
+  return call_for(registry, line, files);
 }
 
 Compiled compile_and_warn(const Call& call) {
@@ -88,7 +93,7 @@ void save_outputs(const std::vector<Tensor>& outputs, const std::vector<std::str
 
 std::string run_command(const Registry& registry, const CommandLine& line) {
   const KernelEntry& entry = registry.at(line.kernel);
-  check_input_count(entry, line);
+  if (line.inputs.empty()) check_input_count(entry, 0);
   if (line.check && !entry.reference) refuse(entry.name + " has no reference to --check against");
   const Request request = request_for(entry, line);
   const Call call = entry.make(request);
@@ -115,7 +120,8 @@ std::string dump_command(const Registry& registry, const CommandLine& line) {
 
 std::string bench_command(const Registry& registry, const CommandLine& line) {
   const BenchmarkOptions timing = timing_for(line);
-  const Call call = call_for(registry, line);
+  InputFiles files;
+  const Call call = call_for(registry, line, files);
   compile_and_warn(call);
   if (line.against.empty() && line.against_sets.empty()) {
     const BenchmarkResult result = benchmark(call, timing);
@@ -127,7 +133,7 @@ std::string bench_command(const Registry& registry, const CommandLine& line) {
     rival.sets.clear();
   }
   rival.sets.insert(rival.sets.end(), line.against_sets.begin(), line.against_sets.end());
-  const Call other = call_for(registry, rival);
+  const Call other = call_for(registry, rival, files);
   if (arguments_text(call) != arguments_text(other)) {
     say("note", fmt::format("comparing a call on {} with one on {}", arguments_text(call),
                             arguments_text(other)));

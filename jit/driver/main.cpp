@@ -61,8 +61,10 @@ class Grammar {
   CLI::App& add_kernel_command(const char* name, const char* summary, Command command) {
     CLI::App& app = add_command(name, summary, command);
     app.add_option("KERNEL", line_.kernel, "A name from `list`")->required();
-    app.add_option("IN.npy", line_.inputs,
-                   command == run_command ? "The inputs" : "The inputs; by default, samples");
+    app.add_option(
+        "IN.npy", line_.inputs,
+        std::string("The inputs: .npy, .npz or safetensors files, or FILE:NAME for one array") +
+            (command == run_command ? "" : "; by default, samples"));
     app.add_option("--set", line_.sets, "Change a setting: NAME=NUMBER")->allow_extra_args(false);
     app.add_option("--isa", line_.isa, "native, avx512, avx2, baseline or neon");
     app.add_option("--engine", line_.engine, "jit or interpreter");

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include <tilewright/autotune.hpp>
-#include <tilewright/files.hpp>
 
 namespace tilewright::detail {
 namespace {
@@ -62,8 +61,8 @@ std::optional<Tensor> convert(const Tensor& tensor, const std::vector<DType>& ty
   return type == types.end() ? std::nullopt : std::optional(tensor.cast(*type));
 }
 
-Tensor read_input(const KernelEntry& entry, const InputSpec& input, const std::string& path) {
-  const Tensor tensor = load_npy(path);
+Tensor converted_for(const KernelEntry& entry, const InputSpec& input, const InputArray& array) {
+  const auto& [path, tensor] = array;
   if (std::ranges::count(input.types, tensor.dtype()) != 0) {
     return tensor.is_dense() ? tensor : tensor.clone();
   }
@@ -120,32 +119,21 @@ std::vector<Setting> settings_for(const KernelEntry& entry, const CommandLine& l
   return settings;
 }
 
-std::string input_names(const KernelEntry& entry) {
-  std::string names;
-  for (const InputSpec& input : entry.inputs) {
-    names += (names.empty() ? "" : " ") + (input.optional ? '[' + input.name + ']' : input.name);
-  }
-  return names;
-}
-
-void check_input_count(const KernelEntry& entry, const CommandLine& line) {
-  const auto required = std::ranges::count(entry.inputs, false, &InputSpec::optional);
-  if (std::ssize(line.inputs) >= required && line.inputs.size() <= entry.inputs.size()) return;
-  refuse(fmt::format("{} takes {} input file{} ({}), and was given {}", entry.name,
-                     entry.inputs.size(), entry.inputs.size() == 1 ? "" : "s", input_names(entry),
-                     line.inputs.size()));
-}
-
 Request request_for(const KernelEntry& entry, const CommandLine& line) {
+  InputFiles files;
+  return request_for(entry, line, files);
+}
+
+Request request_for(const KernelEntry& entry, const CommandLine& line, InputFiles& files) {
   Request request = {
       .inputs = {}, .settings = Settings(settings_for(entry, line)), .options = options_for(line)};
   if (line.inputs.empty()) {
     request.inputs = sample_request(entry).inputs;
   } else {
-    check_input_count(entry, line);
-  }
-  for (std::size_t i = 0; i < line.inputs.size(); ++i) {
-    request.inputs.push_back(read_input(entry, entry.inputs[i], line.inputs[i]));
+    const std::vector<InputArray> arrays = files.arrays_for(entry, line.inputs);
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      request.inputs.push_back(converted_for(entry, entry.inputs[i], arrays[i]));
+    }
   }
   if (!line.tuned.empty()) request.settings = tuned_settings(entry, line, request);
   return request;

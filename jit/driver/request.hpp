@@ -10,6 +10,7 @@
 #include <tilewright/registry.hpp>
 
 #include "jit/driver/command_line.hpp"
+#include "jit/driver/input_files.hpp"
 #include "jit/driver/messages.hpp"
 #include "jit/kernel/names.hpp"
 
@@ -29,9 +30,7 @@ Enum parse_named(const std::array<Enum, N>& values, const std::string& name, con
 std::vector<Setting> settings_for(const KernelEntry& entry, const CommandLine& line);
 /// Reads and converts the files, or takes the samples if there are none, and applies the options.
 Request request_for(const KernelEntry& entry, const CommandLine& line);
-/// Such as "x scale [bias]".
-std::string input_names(const KernelEntry& entry);
-/// Refuses too few or too many input files.
-void check_input_count(const KernelEntry& entry, const CommandLine& line);
+/// The same, for a command that reads its inputs more than once.
+Request request_for(const KernelEntry& entry, const CommandLine& line, InputFiles& files);
 
 }  // namespace tilewright::detail

@@ -1,10 +1,6 @@
 #include "runtime/files/file_bytes.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <bit>
 #include <cerrno>
@@ -15,22 +11,21 @@
 #include "runtime/tensor/layout.hpp"
 
 namespace tilewright::detail {
-namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-struct Closer {
-  void operator()(const int* descriptor) const { close(*descriptor); }
-};
-
-[[noreturn]] void reject_with_errno(const FileBytes& file, std::string_view action) {
-  file.reject(fmt::format("cannot {} it: {}", action, std::generic_category().message(errno)));
+Error FileBytes::error(std::string_view cause) const {
+  return {"bad-file", fmt::format("{}: {}", in_quotes(path, PATH_MAX), cause), where};
 }
 
-}  // namespace
+void FileBytes::reject(std::string_view cause) const { throw error(cause); }
 
-void FileBytes::reject(std::string_view cause) const {
-  throw Error("bad-file", fmt::format("{}: {}", in_quotes(path, PATH_MAX), cause), where);
+void FileBytes::reject_unsupported(std::string_view cause) const {
+  throw UnsupportedTensor(error(cause));
+}
+
+void FileBytes::reject_with_errno(std::string_view action) const {
+  reject(fmt::format("cannot {} it: {}", action, std::generic_category().message(errno)));
 }
 
 std::uint64_t FileBytes::integer(std::size_t offset, std::size_t size) const {
@@ -56,8 +51,8 @@ std::string_view FileBytes::header(std::size_t offset, std::uint64_t size) const
 std::uint64_t FileBytes::tensor_bytes(std::string_view name, DType type,
                                       const IntList& shape) const {
   if (entries_given(shape) > IntList::capacity) {
-    reject(fmt::format("{} has {} dimensions, over the limit of {}", name, entries_given(shape),
-                       IntList::capacity));
+    reject_unsupported(fmt::format("{} has {} dimensions, over the limit of {}", name,
+                                   entries_given(shape), IntList::capacity));
   }
   const auto size = dense_bytes(type, shape);
   if (!size)
@@ -67,28 +62,6 @@ std::uint64_t FileBytes::tensor_bytes(std::string_view name, DType type,
 
 Tensor FileBytes::tensor(std::uint64_t offset, DType type, const IntList& shape) const {
   return borrow_memory({bytes.data() + offset, type, true, owner}, shape, nullptr, where);
-}
-
-FileBytes map_file(const std::string& path, Location where) {
-  FileBytes file = {{}, nullptr, path, where};
-  if (path.find('\0') != std::string::npos) file.reject("a path cannot hold a zero byte");
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) reject_with_errno(file, "open");
-  const std::unique_ptr<const int, Closer> closer(&descriptor);
-
-  struct stat status = {};
-  if (fstat(descriptor, &status) != 0) reject_with_errno(file, "read");
-  if (S_ISDIR(status.st_mode)) file.reject("it is a directory");
-  if (!S_ISREG(status.st_mode)) file.reject("it is not a regular file, so it cannot be mapped");
-  if (status.st_size == 0) file.reject("it is empty");
-
-  const auto size = static_cast<std::size_t>(status.st_size);
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (start == MAP_FAILED) reject_with_errno(file, "map");
-  file.owner = std::shared_ptr<void>(start, [size](void* memory) { munmap(memory, size); });
-  file.bytes = {static_cast<const char*>(start), size};
-  return file;
 }
 
 std::string in_quotes(std::string_view text, std::size_t most) {

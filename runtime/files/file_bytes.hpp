@@ -1,8 +1,7 @@
-// What the file parsers read, and the parsers themselves.
+// What the file parsers read.
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,6 +12,11 @@ namespace tilewright::detail {
 
 constexpr std::uint64_t max_header_bytes = 100'000'000;
 
+/// A tensor is sound, but Tilewright lacks its type or rank. The rest of its file can be used.
+struct UnsupportedTensor : Error {
+  explicit UnsupportedTensor(const Error& error) : Error(error) {}
+};
+
 /// A whole file in memory. Tensors made from it borrow `bytes` and share `owner`.
 struct FileBytes {
   std::string_view bytes;
@@ -20,8 +24,14 @@ struct FileBytes {
   std::string path;
   Location where;
 
-  /// Throws "bad-file".
+  /// A "bad-file" error that names the file.
+  [[nodiscard]] Error error(std::string_view cause) const;
+  /// Throws that error.
   [[noreturn]] void reject(std::string_view cause) const;
+  /// The same, as an UnsupportedTensor.
+  [[noreturn]] void reject_unsupported(std::string_view cause) const;
+  /// The same, when the system refused to `action` the file.
+  [[noreturn]] void reject_with_errno(std::string_view action) const;
   /// The little-endian integer of `size` bytes at `offset`.
   [[nodiscard]] std::uint64_t integer(std::size_t offset, std::size_t size) const;
   /// The header of `size` bytes at `offset`, if it is really there and not too large.
@@ -33,13 +43,7 @@ struct FileBytes {
   [[nodiscard]] Tensor tensor(std::uint64_t offset, DType type, const IntList& shape) const;
 };
 
-/// Maps a regular file, read-only.
-FileBytes map_file(const std::string& path, Location where);
-
 /// `text` in quotes, on one line, and cut short if it is longer than `most`.
 std::string in_quotes(std::string_view text, std::size_t most = 120);
-
-Tensor parse_npy(const FileBytes& file);
-std::map<std::string, Tensor> parse_safetensors(const FileBytes& file);
 
 }  // namespace tilewright::detail

@@ -6,6 +6,7 @@
 #include <tilewright/files.hpp>
 
 #include "runtime/files/atomic_file.hpp"
+#include "runtime/files/formats.hpp"
 #include "runtime/files/npy_header.hpp"
 #include "runtime/memory/device.hpp"
 #include "runtime/tensor/copy.hpp"
@@ -14,8 +15,6 @@
 namespace tilewright {
 namespace detail {
 namespace {
-
-constexpr std::string_view magic = "\x93NUMPY";
 
 Tensor with_bytes_swapped(const Tensor& tensor) {
   Tensor result = Tensor::empty(tensor.dtype(), tensor.shape());
@@ -32,17 +31,10 @@ Tensor with_bytes_swapped(const Tensor& tensor) {
   return result;
 }
 
-void check_magic(const FileBytes& file) {
-  if (file.bytes.starts_with(magic) || magic.starts_with(file.bytes)) return;
-  file.reject(file.bytes.starts_with("PK")
-                  ? "it is a zip archive, such as .npz; unzip it and give one .npy file"
-                  : "it is not a NumPy .npy file");
-}
-
 }  // namespace
 
 Tensor parse_npy(const FileBytes& file) {
-  check_magic(file);
+  if (format_of(file.bytes) != Format::npy) reject_format(file, "a NumPy .npy or .npz file");
   const std::uint64_t major = file.integer(6, 1);
   const std::uint64_t minor = file.integer(7, 1);
   if (major < 1 || major > 3 || minor != 0) {
@@ -75,10 +67,6 @@ Tensor parse_npy(const FileBytes& file) {
 
 }  // namespace detail
 
-Tensor load_npy(const std::string& path, detail::Caller where) {
-  return detail::parse_npy(detail::map_file(path, where));
-}
-
 void save_npy(const std::string& path, const Tensor& tensor, detail::Caller where) {
   std::string header = detail::format_npy_header(tensor.dtype(), tensor.shape(), where);
   // Ten bytes come before the header, and the data starts at a multiple of 64.
@@ -86,8 +74,9 @@ void save_npy(const std::string& path, const Tensor& tensor, detail::Caller wher
   header += '\n';
 
   detail::AtomicFile file(path, where);
-  file.write(std::string(detail::magic) + '\1' + '\0' + static_cast<char>(header.size() & 0xFF) +
-             static_cast<char>(header.size() >> 8) + header);
+  file.write(std::string(detail::npy_magic) + '\1' + '\0' +
+             static_cast<char>(header.size() & 0xFF) + static_cast<char>(header.size() >> 8) +
+             header);
   detail::for_each_chunk(tensor, [&](std::span<const std::byte> chunk) {
     file.write({reinterpret_cast<const char*>(chunk.data()), chunk.size()});
   });

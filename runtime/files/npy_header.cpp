@@ -71,22 +71,42 @@ class HeaderParser {
 
   void element_type() {
     if (accept("[") || accept("(")) {
-      file_.reject("it holds a structured array; save each field as a plain array");
+      file_.reject_unsupported("it holds a structured array; save each field as a plain array");
     }
     const std::string_view descr = string();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     if (code.starts_with('O')) {
-      file_.reject("it holds an object array of pickled Python values; save a numeric array");
+      file_.reject_unsupported(
+          "it holds an object array of pickled Python values; save a numeric array");
+    }
+    header_.big_endian = descr.starts_with('>');
+    // NumPy writes ml_dtypes' types by their kind and size alone. Its own opaque types have no byte
+    // order, and it has no float of one byte, so two of them can be told from all others.
+    if (code == "f1" || descr == "<V2" || descr == ">V2") {
+      header_.type = code == "f1" ? DType::f8e5m2 : DType::bf16;
+      return;
+    }
+    if (code == "V1") {
+      file_.reject_unsupported(
+          fmt::format("element type {} is how NumPy saves float8_e4m3fn and most other one-byte "
+                      "types of ml_dtypes, so the file does not say which it holds; save "
+                      "astype(np.float32) of the array, or use safetensors",
+                      in_quotes(descr)));
+    }
+    if (code == "V2") {
+      file_.reject_unsupported(
+          fmt::format("element type {} is two bytes of no stated meaning, as np.load makes of "
+                      "bfloat16; if it is bf16, save view(ml_dtypes.bfloat16) of the array",
+                      in_quotes(descr)));
     }
     const auto* found = std::ranges::find(type_codes, code, &TypeCode::code);
     if (found == type_codes.end()) {
-      file_.reject(
+      file_.reject_unsupported(
           fmt::format("element type {} is not supported; save floats of up to 64 bits, "
                       "integers or bools",
                       in_quotes(descr)));
     }
     header_.type = found->type;
-    header_.big_endian = descr.starts_with('>');
   }
 
   std::int64_t size() {

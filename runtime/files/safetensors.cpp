@@ -6,12 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include <tilewright/files.hpp>
+#include "runtime/files/formats.hpp"
 
-#include "runtime/files/file_bytes.hpp"
-
-namespace tilewright {
-namespace detail {
+namespace tilewright::detail {
 namespace {
 
 /// In the order of DType.
@@ -21,7 +18,7 @@ constexpr std::array<std::string_view, 15> type_names = {"F32",     "F64", "BF16
 
 struct Described {
   std::string name;
-  std::optional<DType> type;
+  std::optional<std::string> type;
   std::optional<IntList> shape;
   std::optional<IntList> offsets;
 };
@@ -33,7 +30,7 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
   HeaderReader(const FileBytes& file, std::uint64_t data_start)
       : file_(file), data_start_(data_start) {}
 
-  std::map<std::string, Tensor> take() { return std::move(tensors_); }
+  Archive take() { return std::move(tensors_); }
 
   bool start_object(std::size_t /*size*/) override {
     if (depth_ >= 2 && !ignoring()) unexpected("an object");
@@ -62,11 +59,7 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
   bool string(std::string& text) override {
     if (ignoring()) return true;
     if (depth_ != 2 || field_ != "dtype") unexpected("a string");
-    const auto* found = std::ranges::find(type_names, text);
-    if (found == type_names.end()) {
-      file_.reject(fmt::format("{} has the unsupported dtype {}", subject(), in_quotes(text)));
-    }
-    entry_.type = static_cast<DType>(found - type_names.begin());
+    entry_.type = text;
     return true;
   }
   bool number_unsigned(std::uint64_t value) override {
@@ -121,24 +114,45 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
     if (!entry_.type || !entry_.shape || !entry_.offsets || entries_given(*entry_.offsets) != 2) {
       file_.reject(fmt::format("{} needs a dtype, a shape and two data_offsets", subject()));
     }
-    const DType type = *entry_.type;
-    const IntList shape = *entry_.shape;
     const auto begin = static_cast<std::uint64_t>(entry_.offsets->front());
     const auto end = static_cast<std::uint64_t>(entry_.offsets->back());
-    const std::uint64_t bytes = file_.tensor_bytes(subject(), type, shape);
     if (const std::uint64_t data = file_.bytes.size() - data_start_; std::max(begin, end) > data) {
       file_.reject(
           fmt::format("{} lies at [{}, {}), past the end of the {} bytes of data; the file "
                       "may be truncated",
                       subject(), begin, end, data));
     }
-    if (begin + bytes != end) {
+    if (tensors_.contains(entry_.name)) file_.reject(fmt::format("{} appears twice", subject()));
+    tensors_.emplace(entry_.name, reader_of(begin, end));
+    if (begin > end)
+      file_.reject(
+          fmt::format("{} lies at [{}, {}), which ends before it begins", subject(), begin, end));
+    if (begin < end) claim(begin, end);
+  }
+
+  /// A tensor that the format allows and Tilewright lacks is refused only when it is asked for.
+  [[nodiscard]] TensorReader reader_of(std::uint64_t begin, std::uint64_t end) const {
+    try {
+      return [tensor = tensor_at(begin, end)] { return tensor; };
+    } catch (const UnsupportedTensor& error) {
+      return [error]() -> Tensor { throw UnsupportedTensor(error); };
+    }
+  }
+
+  [[nodiscard]] Tensor tensor_at(std::uint64_t begin, std::uint64_t end) const {
+    const auto* found = std::ranges::find(type_names, *entry_.type);
+    if (found == type_names.end()) {
+      file_.reject_unsupported(
+          fmt::format("{} has the unsupported dtype {}", subject(), in_quotes(*entry_.type)));
+    }
+    const auto type = static_cast<DType>(found - type_names.begin());
+    const IntList shape = *entry_.shape;
+    if (const std::uint64_t bytes = file_.tensor_bytes(subject(), type, shape);
+        begin + bytes != end) {
       file_.reject(fmt::format("{} lies at [{}, {}), but {} of shape {} takes {} bytes", subject(),
                                begin, end, name_of(type), to_string(shape), bytes));
     }
-    if (tensors_.contains(entry_.name)) file_.reject(fmt::format("{} appears twice", subject()));
-    if (bytes > 0) claim(begin, end);
-    tensors_.emplace(entry_.name, file_.tensor(data_start_ + begin, type, shape));
+    return file_.tensor(data_start_ + begin, type, shape);
   }
 
   void claim(std::uint64_t begin, std::uint64_t end) {
@@ -155,14 +169,16 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
   Described entry_;
   std::string field_;
   std::map<std::uint64_t, std::uint64_t> begin_by_end_;
-  std::map<std::string, Tensor> tensors_;
+  Archive tensors_;
 };
 
 }  // namespace
 
-std::map<std::string, Tensor> parse_safetensors(const FileBytes& file) {
-  if (file.bytes.starts_with("version https://git-lfs")) {
-    file.reject("it is a Git LFS pointer, not the data; fetch the file itself");
+Archive parse_safetensors(const FileBytes& file) {
+  // What is of no known format may be a damaged file of this one, whose fault is found below.
+  if (const Format format = format_of(file.bytes);
+      format != Format::safetensors && format != Format::unknown) {
+    reject_format(file, "a safetensors file");
   }
   const std::string_view header = file.header(8, file.integer(0, 8));
   HeaderReader reader(file, 8 + header.size());
@@ -170,10 +186,4 @@ std::map<std::string, Tensor> parse_safetensors(const FileBytes& file) {
   return reader.take();
 }
 
-}  // namespace detail
-
-std::map<std::string, Tensor> load_safetensors(const std::string& path, detail::Caller where) {
-  return detail::parse_safetensors(detail::map_file(path, where));
-}
-
-}  // namespace tilewright
+}  // namespace tilewright::detail

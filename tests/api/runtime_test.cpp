@@ -109,6 +109,18 @@ TEST_CASE("API: files") {
   std::remove(path.c_str());
 }
 
+TEST_CASE("API: files of several tensors") {
+  const tw::Error cause("bad-file", "it is complex");
+  tw::TensorMap tensors({{"w", tw::Tensor::from_vector<float>({7}, {1})}}, {{"z", cause}});
+  CHECK(tensors.at("w").to_vector<float>() == Floats{7});
+  CHECK(tensors.left_out().at("z").code() == "bad-file");
+  CHECK_THROWS_AS(tensors["z"], tw::Error);
+  CHECK_THROWS_AS(tensors = tw::load_npz("absent.npz"), tw::Error);
+  std::map<std::string, tw::Tensor>& plain = tensors;
+  tensors = std::map(plain);
+  CHECK(plain.size() == 1);
+}
+
 TEST_CASE("API: device pointers") {
   tw::HbmAllocator& allocator = tw::hbm_allocator();
   const std::size_t before = allocator.bytes_in_use();

@@ -1,50 +1,12 @@
-#include <sys/resource.h>
+// Reading tensors from files.
+#include <sys/stat.h>
 
-#include <csignal>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
+#include <thread>
 
-#include "tests/runtime/common.hpp"
-#include "tests/support/folder.hpp"
+#include "tests/runtime/files.hpp"
 
 namespace tilewright::test {
 namespace {
-
-namespace fs = std::filesystem;
-
-std::string data_file(const std::string& name) { return TEST_DATA "/" + name; }
-
-std::string read_all(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
-
-std::string little_endian(std::uint64_t value, std::size_t bytes) {
-  return {reinterpret_cast<const char*>(&value), bytes};
-}
-
-/// Loads files made on the spot.
-struct Forgery : Folder {
-  std::string holding(const std::string& bytes) const {
-    std::ofstream(path("forged"), std::ios::binary) << bytes;
-    return path("forged");
-  }
-  std::string npy(const std::string& shape) const {
-    const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': " + shape + "}";
-    return holding("\x93NUMPY\2" + std::string(1, 0) + little_endian(header.size(), 4) + header +
-                   std::string(16, 0));
-  }
-  std::string header(const std::string& json) const {
-    return holding(little_endian(json.size(), 8) + json + std::string("\0\0\x80\x3f\0\0\0\x40", 8));
-  }
-  std::string entry(const std::string& shape, const std::string& offsets,
-                    const std::string& dtype = "F32") const {
-    return header(R"({"w":{"dtype":")" + dtype + R"(","shape":)" + shape + R"(,"data_offsets":)" +
-                  offsets + "}}");
-  }
-};
 
 TEST_CASE("load_npy reads what NumPy writes") {
   const std::string name = GENERATE("version1", "version2", "version3", "fortran", "big_endian",
@@ -54,58 +16,6 @@ TEST_CASE("load_npy reads what NumPy writes") {
   CHECK(x.shape() == IntList{2, 3, 4});
   CHECK(x.is_read_only());
   CHECK(values_of(x) == counting<double>(24));
-}
-
-TEST_CASE("save_npy writes what NumPy writes") {
-  const Folder folder;
-  const std::string name = GENERATE("version1", "half", "bool", "scalar", "empty");
-  save_npy(folder.path("out.npy"), load_npy(data_file(name + ".npy")));
-  CHECK(read_all(folder.path("out.npy")) == read_all(data_file(name + ".npy")));
-}
-
-TEST_CASE("a large view can be saved over the file that it maps") {
-  const Folder folder;
-  const std::string path = folder.path("x.npy");
-  const Tensor x = Tensor::from_vector(counting<int>(2 * 600 * 500), {2, 600, 500});
-  save_npy(path, x);
-  const Tensor mapped = load_npy(path);
-  save_npy(path, mapped.permute({0, 2, 1}));
-  CHECK((load_npy(path).to_vector<int>() == x.permute({0, 2, 1}).to_vector<int>()));
-  CHECK((mapped.to_vector<int>() == x.to_vector<int>()));
-}
-
-TEST_CASE("a failed save leaves the old file and nothing else") {
-  const Folder folder;
-  const std::string path = folder.path("x.npy");
-  const Tensor large = Tensor::zeros<float>({10'000});
-  std::ofstream(path) << "old";
-  CHECK_ERROR(save_npy(path, large.cast<bf16>()), "dtype-mismatch", "bf16");
-  CHECK_ERROR(save_npy(folder.path("no/x.npy"), large), "bad-file", "No such file");
-  CHECK_ERROR(save_npy(folder.path(""), large), "bad-file", "directory");
-
-  rlimit before{};
-  getrlimit(RLIMIT_FSIZE, &before);
-  const rlimit tight = {1000, before.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &tight);
-  CHECK_ERROR(save_npy(path, large), "bad-file", "x.npy", "too large");
-  setrlimit(RLIMIT_FSIZE, &before);
-  std::signal(SIGXFSZ, handler);
-
-  CHECK(read_all(path) == "old");
-  CHECK(std::distance(fs::directory_iterator(folder.path("")), {}) == 1);
-}
-
-TEST_CASE("saving follows a link and keeps permissions") {
-  const Folder folder;
-  const auto owner_only = fs::perms::owner_read | fs::perms::owner_write;
-  std::ofstream(folder.path("real")) << "old";
-  fs::permissions(folder.path("real"), owner_only);
-  fs::create_symlink("real", folder.path("link"));
-  save_npy(folder.path("link"), Tensor::zeros<int>({2}));
-  CHECK(fs::is_symlink(folder.path("link")));
-  CHECK(load_npy(folder.path("real")).size() == 2);
-  CHECK(fs::status(folder.path("real")).permissions() == owner_only);
 }
 
 TEST_CASE("a bad .npy file is refused with its cause") {
@@ -182,6 +92,151 @@ TEST_CASE("a safetensors header that lies is refused with the cause") {
   const std::string first = "{\"a" + body + ",\"";
   CHECK_ERROR(load_safetensors(forge.header(first + "a" + body + "}")), "bad-file", "twice");
   CHECK_ERROR(load_safetensors(forge.header(first + "b" + body + "}")), "bad-file", "overlaps");
+}
+
+TEST_CASE("ml_dtypes' arrays are read where the file says which type they have") {
+  const Tensor brain = load_npy(data_file("bfloat16.npy"));
+  const Tensor eight = load_npy(data_file("float8_e5m2.npy"));
+  CHECK((brain.dtype() == DType::bf16 && eight.dtype() == DType::f8e5m2));
+  CHECK(values_of(brain) == std::vector<double>{1.5, -2, 448});
+  CHECK(values_of(eight) == std::vector<double>{1.5, -2, 448});
+  CHECK_ERROR(load_npy(data_file("float8_e4m3fn.npy")), "bad-file", "float8_e4m3fn", "astype");
+  std::string opaque = read_all(data_file("bfloat16.npy"));
+  opaque[opaque.find("<V2")] = '|';
+  CHECK_ERROR(load_npy(Forgery().holding(opaque)), "bad-file", "'|V2'", "bf16");
+}
+
+TEST_CASE("an .npz file is read, stored or compressed") {
+  CHECK(load_npy(data_file("one.npz")).to_vector<float>() == counting<float>(24));
+  CHECK(load_npz(data_file("one.npz")).at("arr_0").shape() == IntList{2, 3, 4});
+
+  const TensorMap arrays = load_npz(data_file("several.npz"));
+  CHECK(arrays.size() == 2);
+  CHECK(values_of(arrays.at("größe")) == counting<double>(24));
+  std::vector<int> sevens = counting<int>(100'000);
+  for (int& value : sevens) value %= 7;
+  CHECK((arrays.at("long").to_vector<int>() == sevens));
+  CHECK(arrays.at("long").is_read_only());
+  CHECK_THROWS_WITH(arrays.at("labels"),
+                    Catch::Contains("several.npz:labels") && Catch::Contains("'<U3'"));
+  CHECK_ERROR(load_npy(data_file("several.npz")), "bad-file", "'labels', 'long'", "load_npz");
+}
+
+TEST_CASE("a damaged .npz file is refused") {
+  const Forgery forge;
+  const std::string whole = read_all(data_file("one.npz"));
+  for (std::size_t size = 4; size < whole.size(); ++size) {
+    CHECK_ERROR(load_npz(forge.holding(whole.substr(0, size))), "bad-file", "truncated");
+  }
+  std::string changed = whole;
+  changed[whole.find("NUMPY") + 150] ^= 1;
+  CHECK_ERROR(load_npz(forge.holding(changed)), "bad-file", "arr_0", "CRC");
+  changed = read_all(data_file("several.npz"));
+  changed[changed.find("long.npy") + 200] ^= 1;
+  CHECK_ERROR(load_npz(forge.holding(changed)), "bad-file", "forged:long");
+  CHECK_ERROR(load_npy(forge.holding("PK\5\6" + std::string(18, 0))), "bad-file", "no arrays");
+}
+
+TEST_CASE("a file of another format is named, with what to do") {
+  const std::string torch = data_file(GENERATE("zip.pt", "legacy.pt"));
+  CHECK_ERROR(load_npy(torch), "bad-file", "torch.save", "numpy.save");
+  CHECK_ERROR(load_npz(torch), "bad-file", "torch.save");
+  CHECK_ERROR(load_safetensors(torch), "bad-file", "torch.save", "save_file");
+  CHECK_ERROR(load_safetensors(data_file("one.npz")), "bad-file", "load_npz");
+  CHECK_ERROR(load_npz(data_file("half.npy")), "bad-file", "load_npy");
+}
+
+TEST_CASE("a safetensors header's length may look like the start of another format") {
+  const Forgery forge;
+  for (const std::size_t length : {0x7BU, 0x7B20U, 0x0280U, 0x4B50U}) {
+    std::string json = R"({"w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}})";
+    json.resize(length, ' ');
+    CHECK(load_safetensors(forge.header(json)).at("w").to_vector<float>() ==
+          std::vector<float>{1, 2});
+  }
+}
+
+TEST_CASE("every format is read from a pipe or a socket") {
+  const bool is_socket = GENERATE(false, true);
+  const std::string npy = read_all(data_file("version1.npy"));
+  const std::string npz = read_all(data_file("one.npz"));
+  const std::string model = read_all(data_file("model.safetensors"));
+  CHECK(values_of(load_npy(Channel(is_socket).holding(npy))) == counting<double>(24));
+  CHECK(values_of(load_npy(Channel(is_socket).holding(npz))) == counting<double>(24));
+  CHECK(values_of(load_safetensors(Channel(is_socket).holding(model)).at("counting")) ==
+        counting<double>(24));
+  CHECK_ERROR(load_npy(Channel(is_socket).holding(npy.substr(0, 150))), "bad-file", "truncated");
+  CHECK_ERROR(load_npy(Channel(is_socket).holding("")), "bad-file", "is empty");
+}
+
+TEST_CASE("a large tensor passes through a named pipe") {
+  const Folder folder;
+  const std::string path = folder.path("pipe");
+  REQUIRE(mkfifo(path.c_str(), 0600) == 0);
+  const std::vector<int> values = counting<int>(1'000'003);
+  const std::jthread writer([&] { save_npy(path, borrow(values)); });
+  CHECK((load_npy(path).to_vector<int>() == values));
+}
+
+TEST_CASE("a stream that never ends is refused if it is of no known format") {
+  const Channel channel;
+  const std::string zeros(8192, 0);
+  REQUIRE(write(channel.writer.number(), zeros.data(), zeros.size()) == std::ssize(zeros));
+  CHECK_ERROR(load_npy(path_of(channel.reader)), "bad-file", "not a NumPy");
+  CHECK_ERROR(load_npy("/dev/zero"), "bad-file", "device");
+}
+
+TEST_CASE("a safetensors type that Tilewright lacks is refused only when it is asked for") {
+  const int line = __LINE__ + 1;
+  auto tensors = load_safetensors(data_file("mixed.safetensors"));
+  CHECK(tensors.size() == 1);
+  CHECK(tensors.at("w").to_vector<float>() == std::vector<float>{1, 2});
+  check_throws([&] { tensors.at("angles"); }, "bad-file", line, {"'angles'", "'C64'"});
+  check_throws([&] { tensors["angles"]; }, "bad-file", line, {"'C64'"});
+  CHECK_THROWS_AS(tensors.at("absent"), std::out_of_range);
+
+  const Forgery forge;
+  const auto beside = [&](const std::string& other) {
+    return forge.header(R"({"w":{"dtype":"F32","shape":[1],"data_offsets":[0,4]},"z":{"dtype":)" +
+                        other + "}}");
+  };
+  const std::string nine = R"("F32","shape":[1,1,1,1,1,1,1,1,1],"data_offsets":[4,8])";
+  CHECK(load_safetensors(beside(nine)).left_out().contains("z"));
+  CHECK_ERROR(load_safetensors(beside(R"("F4","shape":[8],"data_offsets":[2,6])")), "bad-file",
+              "overlaps");
+  CHECK_ERROR(load_safetensors(beside(R"("F4","shape":[8],"data_offsets":[8,4])")), "bad-file",
+              "[8, 4)");
+}
+
+TEST_CASE("a model in shards is read through its index or its folder") {
+  const Folder folder;
+  fs::copy(data_file("model.safetensors"), folder.path("one"));
+  fs::create_symlink(data_file("mixed.safetensors"), folder.path("two"));
+  CHECK_ERROR(load_safetensors(folder.path("")), "bad-file", "no model.safetensors");
+  fs::copy(data_file("zip.pt"), folder.path("pytorch_model.bin"));
+  CHECK_ERROR(load_safetensors(folder.path("")), "bad-file", "torch.save", "save_pretrained");
+
+  const auto index = [&](const std::string& entries, const std::string& before = "") {
+    const std::string path = folder.path("model.safetensors.index.json");
+    std::ofstream(path) << before << R"({"metadata": {}, "weight_map": {)" << entries << "}}";
+    return path;
+  };
+  const std::string entries = R"("counting": "one", "w": "two", "angles": "two", "bf16": "one")";
+  for (const std::string& path : {index(entries, "\xEF\xBB\xBF\r\n"), folder.path("")}) {
+    const TensorMap tensors = load_safetensors(path);
+    CHECK((tensors.size() == 3 && tensors.left_out().contains("angles")));
+    CHECK(values_of(tensors.at("counting")) == counting<double>(24));
+    CHECK(values_of(tensors.at("w")) == std::vector<double>{1, 2});
+  }
+  CHECK_ERROR(load_safetensors(index(R"("w": "three")")), "bad-file", "three", "No such file");
+  CHECK_ERROR(load_safetensors(index(R"("w": "one")")), "bad-file", "'w' in 'one'");
+  CHECK_ERROR(load_safetensors(index(R"("w": "../two")")), "bad-file", "index's folder");
+  CHECK_ERROR(load_safetensors(index(R"("w": "/two")")), "bad-file", "index's folder");
+  CHECK_ERROR(load_safetensors(index(R"("w": 2)")), "bad-file", "name of a file");
+  CHECK_ERROR(load_safetensors(index(R"("w": "model.safetensors.index.json")")), "bad-file",
+              "but JSON");
+  CHECK_ERROR(load_safetensors(index(R"("w": )")), "bad-file", "not valid JSON");
+  CHECK_ERROR(load_safetensors(Forgery().holding(R"({"a": 1})")), "bad-file", "weight_map");
 }
 
 }  // namespace

@@ -128,6 +128,17 @@ TEST_CASE("the program streams greedy text and saves the prompt's logits") {
   CHECK_THAT(tiny.read("err"), Contains("tokens/s") && Contains(", 0 since"));
 }
 
+TEST_CASE("the weights may be in shards, beside a tensor of a type that Tilewright lacks") {
+  const TinyModel tiny("transformer.");
+  tiny.split_into_shards();
+  REQUIRE(run_program(tiny, "--prompt 'abc a' --tokens 1 --logits logits.npy") == 0);
+  check_logits(tw::load_npy(tiny.folder / "logits.npy"), tiny, {'a', 256, 259});
+  tiny.replace("shard-1", R"(wte.weight":{"dtype":"F32")", R"(wte.weight":{"dtype":"C64")");
+  CHECK_THAT(refusal(tiny), Contains("wte.weight") && Contains("'C64'"));
+  std::filesystem::remove(tiny.folder / "shard-1");
+  CHECK_THAT(refusal(tiny), Contains("shard-1"));
+}
+
 TEST_CASE("the program refuses bad input in one line") {
   const TinyModel tiny;
   SECTION("past the context") {

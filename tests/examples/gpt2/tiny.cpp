@@ -1,5 +1,6 @@
 #include "tiny.hpp"
 
+#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <random>
@@ -7,6 +8,8 @@
 #include <stdexcept>
 
 #include <fmt/core.h>
+
+#include <tilewright/files.hpp>
 
 namespace {
 
@@ -17,6 +20,12 @@ std::string spelling(int byte) {
   if (byte >= 0x7F && byte <= 0xA0) code = 0x121 + byte - 0x7F;
   if (byte == 0xAD) code = 0x143;
   return fmt::format("\\u{:04x}", code);
+}
+
+std::string safetensors(const std::string& header, const std::string& data) {
+  std::string length;
+  for (int byte = 0; byte < 8; ++byte) length += static_cast<char>(header.size() >> (8 * byte));
+  return length + header + data;
 }
 
 }  // namespace
@@ -86,11 +95,28 @@ void TinyModel::write_weights(const std::string& prefix) {
     affine(layer + "mlp.c_proj", config.hidden, config.width);
   }
   affine("ln_f", 0, config.width);
-  header += "}";
+  write("model.safetensors", safetensors(header + "}", data));
+}
 
-  std::string length;
-  for (int byte = 0; byte < 8; ++byte) length += static_cast<char>(header.size() >> (8 * byte));
-  write("model.safetensors", length + header + data);
+void TinyModel::split_into_shards() const {
+  std::array<std::string, 2> headers = {
+      R"({"angles":{"dtype":"C64","shape":[1],"data_offsets":[0,8]})", "{"};
+  std::array<std::string, 2> data = {std::string(8, 0), ""};
+  std::string index = R"({"weight_map":{"angles":"shard-0")";
+  for (const auto& [name, tensor] : tilewright::load_safetensors(folder / "model.safetensors")) {
+    const std::size_t shard = name.ends_with(".bias") ? 0 : 1;
+    const std::vector<float> values = tensor.to_vector<float>();
+    const std::size_t start = data[shard].size();
+    data[shard].append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+    headers[shard] += fmt::format(R"({}"{}":{{"dtype":"F32","shape":{},"data_offsets":[{},{}]}})",
+                                  start == 0 ? "" : ",", name, to_string(tensor.shape()), start,
+                                  data[shard].size());
+    index += fmt::format(R"(,"{}":"shard-{}")", name, shard);
+  }
+  for (const int shard : {0, 1})
+    write(fmt::format("shard-{}", shard), safetensors(headers[shard] + "}", data[shard]));
+  write("model.safetensors.index.json", index + "}}");
+  std::filesystem::remove(folder / "model.safetensors");
 }
 
 void TinyModel::write_vocabulary() const {

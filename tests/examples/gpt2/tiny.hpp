@@ -30,6 +30,9 @@ class TinyModel {
   [[nodiscard]] std::string read(const std::string& file) const;
   void write(const std::string& file, const std::string& contents) const;
   void replace(const std::string& file, const std::string& from, const std::string& to) const;
+  /// Replaces model.safetensors with an index and two shards: "shard-0" has the biases and a
+  /// complex tensor, and "shard-1" the rest.
+  void split_into_shards() const;
 
   /// The logits after the last token, computed with Eigen in double precision.
   [[nodiscard]] std::vector<double> logits(const std::vector<gpt2::Token>& tokens) const;

@@ -17,7 +17,7 @@ if(NOT numpy_python)
   set(numpy_python python3)
 endif()
 
-foreach(name run tools report)
+foreach(name run inputs tools report)
   add_test(NAME command_line_${name}
     COMMAND ${numpy_python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(command_line_${name} PROPERTIES

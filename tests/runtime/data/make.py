@@ -1,7 +1,8 @@
-"""Rewrites the files beside this script with NumPy and safetensors themselves."""
+"""Rewrites the files beside this script with NumPy, PyTorch and safetensors themselves."""
 
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import torch
 from safetensors.torch import save_file
@@ -36,6 +37,20 @@ def main() -> None:
         "empty": torch.zeros(0, 5),
     }
     save_file(tensors, str(HERE / "model.safetensors"), metadata={"format": "pt"})
+    mixed = {"w": torch.tensor([1.0, 2.0]), "angles": torch.ones(3, dtype=torch.complex64)}
+    save_file(mixed, str(HERE / "mixed.safetensors"))
+
+    for name in ("bfloat16", "float8_e5m2", "float8_e4m3fn"):
+        write(name, np.array([1.5, -2, 448]).astype(getattr(ml_dtypes, name)))
+    np.savez(HERE / "one.npz", counting.astype("<f4"))
+    np.savez_compressed(
+        HERE / "several.npz",
+        long=np.arange(100_000, dtype="<i4") % 7,
+        größe=np.asfortranarray(counting.astype(">f8")),
+        labels=np.array(["cat", "dog"]),
+    )
+    torch.save(torch.ones(2), HERE / "zip.pt")
+    torch.save(torch.ones(2), HERE / "legacy.pt", _use_new_zipfile_serialization=False)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
-// What both fuzz targets demand of a parser.
+// What each fuzz target demands of a parser.
 #pragma once
 
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
 
-#include "runtime/files/file_bytes.hpp"
+#include "runtime/files/formats.hpp"
 
 namespace tilewright::test {
 

@@ -2,6 +2,6 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   return tilewright::test::fuzz_parser(data, size, [](const tilewright::detail::FileBytes& file) {
-    for (const auto& [name, tensor] : parse_safetensors(file)) static_cast<void>(tensor.clone());
+    for (const auto& [name, read] : parse_safetensors(file)) static_cast<void>(read().clone());
   });
 }
