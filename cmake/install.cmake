@@ -38,6 +38,29 @@ file(CONFIGURE OUTPUT package/tilewright-config.cmake @ONLY
 write_basic_package_version_file(package/tilewright-config-version.cmake
   COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
+
+# A pkg-config file for each target. It finds the prefix from its own place, so that can move.
+function(tilewright_install_pkg_config name description libraries)
+  set(folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${folder} OUTPUT_VARIABLE to_prefix)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+    OUTPUT_VARIABLE to_libdir)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+    OUTPUT_VARIABLE to_includedir)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/tilewright.pc.in pkgconfig/${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/pkgconfig/${name}.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+set(language "-ltilewright_jit -ltilewright_dsl -ltilewright_runtime")
+tilewright_install_pkg_config(tilewright "${PROJECT_DESCRIPTION}" "${language}")
+tilewright_install_pkg_config(tilewright-runtime
+  "Tilewright's tensors, files and device memory, without LLVM" -ltilewright_runtime)
+tilewright_install_pkg_config(tilewright-kernels
+  "Tilewright's library of kernels" "-ltilewright_kernels ${language}")
+tilewright_install_pkg_config(tilewright-main
+  "A main with Tilewright's commands, for your own kernels" "-ltilewright_main ${language}")
+
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -12,6 +12,14 @@ file(CONFIGURE OUTPUT old-llvm/LLVMConfig.cmake CONTENT "set(LLVM_VERSION 14.0.6
 set_tests_properties(missing_dependencies PROPERTIES PASS_REGULAR_EXPRESSION
   "LLVM 14.0.6 in .* is older than 19 .*TBB 2021.5 or newer was not found \\(libtbb-dev\\)")
 
+add_test(NAME llvm_without_rtti
+  COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B ${CMAKE_CURRENT_BINARY_DIR}/no-rtti
+          -DLLVM_DIR=${CMAKE_CURRENT_BINARY_DIR}/llvm-no-rtti)
+file(CONFIGURE OUTPUT llvm-no-rtti/LLVMConfig.cmake CONTENT
+  "set(LLVM_VERSION 22.1.0)\nset(LLVM_ENABLE_RTTI OFF)\nadd_library(LLVM SHARED IMPORTED)\n")
+set_tests_properties(llvm_without_rtti PROPERTIES PASS_REGULAR_EXPRESSION
+  "cannot be built:.*llvm-no-rtti was built without LLVM_ENABLE_RTTI")
+
 set(check_layer -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake)
 add_test(NAME examples_use_the_public_api
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=examples ${check_layer})

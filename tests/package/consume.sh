@@ -16,6 +16,15 @@ consume() {
   ctest --test-dir "$work/build" --output-on-failure --no-tests=error
 }
 
+# build_with_pkg_config PREFIX SOURCE PACKAGE...: leaves the program in $work/program.
+build_with_pkg_config() {
+  local folder
+  folder=$(dirname "$(find "$1" -name tilewright.pc)")
+  # xargs reads the escapes with which pkg-config writes a space in a path.
+  { echo "${CXXFLAGS:-}" && PKG_CONFIG_LIBDIR=$folder pkg-config --cflags --libs "${@:3}"; } |
+    xargs "${CXX:-c++}" -std=c++20 "$work/source/$2" -o "$work/program" -Wl,-rpath,"$folder/.."
+}
+
 # The programs must run, and on the libraries beside them rather than on those of the build.
 consume_prefix() {
   local program
@@ -27,6 +36,13 @@ consume_prefix() {
     fi
   done
   consume -DCMAKE_PREFIX_PATH="$1"
+
+  build_with_pkg_config "$1" first-kernels.cpp 'tilewright >= 0.1'
+  "$work/program"
+  build_with_pkg_config "$1" runtime_only.cpp tilewright-runtime
+  "$work/program"
+  build_with_pkg_config "$1" own_program.cpp tilewright-main tilewright-kernels
+  "$work/program" dump my_softmax --stage loops >/dev/null
 }
 
 case ${1:-} in
