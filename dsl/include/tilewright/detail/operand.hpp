@@ -50,18 +50,19 @@ concept ScalarLike = requires { typename X::scalar_element; };
 template <class X>
 concept Computable = TileLike<X> || ScalarLike<X> || Element<X>;
 
+/// It makes no X, because Clang 16 asks this of any operand of `+` or `<<`, even a stream.
 template <class X>
 constexpr auto find_element() {
   if constexpr (TileLike<X>) {
-    return typename X::tile_element{};
+    return std::type_identity<typename X::tile_element>{};
   } else if constexpr (ScalarLike<X>) {
-    return typename X::scalar_element{};
+    return std::type_identity<typename X::scalar_element>{};
   } else {
-    return X{};
+    return std::type_identity<std::remove_cv_t<X>>{};
   }
 }
 template <class X>
-using ElementOf = decltype(find_element<X>());
+using ElementOf = typename decltype(find_element<X>())::type;
 
 /// The type in which elements of T are computed.
 template <class T>
