@@ -20,7 +20,10 @@ json weight_map_of(const FileBytes& file) {
   try {
     document = json::parse(file.bytes);
   } catch (const json::parse_error& error) {
-    file.reject(fmt::format("it is not valid JSON in UTF-8 at its byte {}", error.byte));
+    const std::string_view before = file.bytes.substr(0, error.byte - 1);
+    file.reject(fmt::format("it is not valid JSON in UTF-8 on line {}, at {}",
+                            std::ranges::count(before, '\n') + 1,
+                            in_quotes(file.bytes.substr(before.size()), 20)));
   } catch (const json::out_of_range&) {
     file.reject("it holds a number that overflows");
   }
