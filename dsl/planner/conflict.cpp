@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "dsl/graph/query.hpp"
+#include "dsl/planner/enumerate.hpp"
 #include "dsl/planner/mask.hpp"
 #include "dsl/planner/model.hpp"
 #include "dsl/planner/passes.hpp"
@@ -124,15 +125,22 @@ class Finder {
 
   [[nodiscard]] Model new_model() const {
     Model model(graph_, Model::Arithmetic::ideal, meeting_.block);
-    if (meeting_.loop == none) return model;
+    for (const Side side : {Side::first, Side::second}) std::ignore = iteration(model, side);
+    return model;
+  }
+
+  /// Solves for two runs that the meeting compares. Each order of iterations is a question of its
+  /// own, because a contradiction is often far quicker to find than a solution without it.
+  [[nodiscard]] Solution solve(Model& model) const {
+    if (meeting_.loop == none) return model.system().solve();
     const Linear first = iteration(model, Side::first);
     const Linear second = iteration(model, Side::second);
-    if (graph_.loops[meeting_.loop].parallel) {
-      model.system().require_one_of({{below(first, second)}, {below(second, first)}});
-    } else {
-      model.system().require(below(first, second));
+    Solution forwards = model.system().solve({below(first, second)});
+    if (!graph_.loops[meeting_.loop].parallel || forwards.verdict == Verdict::possible) {
+      return forwards;
     }
-    return model;
+    Solution backwards = model.system().solve({below(second, first)});
+    return backwards.verdict == Verdict::impossible ? forwards : backwards;
   }
 
   static Linear point_in(Model& model, const Envelope& envelope, Side side) {
@@ -154,15 +162,18 @@ class Finder {
       const Linear here = point_in(model, first, Side::first);
       model.system().require(same(here, point_in(model, second, Side::second)));
     }
-    return model.system().solve().verdict != Verdict::impossible;
+    return solve(model).verdict != Verdict::impossible;
   }
 
   /// Requires that the statement touches an element, and gives that element's coordinates.
-  std::vector<Linear> touch(Model& model, NodeId id, Side side) {
+  std::vector<Linear> touch(Model& model, NodeId id, Side side, bool with_mask) {
     const Node& node = graph_.nodes[id];
     model.enter(node, side);
-    for (const IndexId condition : mask_conditions(graph_, node))
-      model.require_true(condition, side);
+    if (with_mask) {
+      for (const IndexId condition : mask_conditions(graph_, node)) {
+        model.require_true(condition, side);
+      }
+    }
     // An element that fails a bound is never touched.
     for (const Bound& bound : graph_.accesses[node.access].bounds) {
       if (bound.proven) continue;
@@ -175,15 +186,30 @@ class Finder {
     return element;
   }
 
-  std::optional<Conflict> compare(NodeId store, NodeId other) {
+  /// For when the solver gives up. An intricate mask can defeat it where the indices would suffice.
+  bool apart_otherwise(NodeId store, NodeId other) {
+    const bool is_masked = graph_.nodes[store].mask != none || graph_.nodes[other].mask != none;
+    if (is_masked && !compare(store, other, false)) return true;
+    return meeting_.loop != none &&
+           apart_by_listing(graph_, meeting_.loop, {coordinates(store), graph_.nodes[store].dims},
+                            {coordinates(other), graph_.nodes[other].dims}, listing_left_);
+  }
+
+  std::optional<Conflict> compare(NodeId store, NodeId other, bool with_masks = true) {
     Model model = new_model();
-    const std::vector<Linear> element = touch(model, store, Side::first);
-    const std::vector<Linear> theirs = touch(model, other, Side::second);
+    const std::vector<Linear> element = touch(model, store, Side::first, with_masks);
+    const std::vector<Linear> theirs = touch(model, other, Side::second, with_masks);
     for (std::size_t dim = 0; dim < element.size(); ++dim) {
       model.system().require(same(element[dim], theirs[dim]));
     }
-    const Solution example = model.system().solve();
+    const Solution example = solve(model);
     if (example.verdict == Verdict::impossible) return std::nullopt;
+    const bool has_example = example.verdict == Verdict::possible && model.is_linear();
+    if (!has_example && with_masks && apart_otherwise(store, other)) return std::nullopt;
+    const auto block = [&](NodeId id, Side side) -> std::int64_t {
+      const IndexId number = graph_.accesses[graph_.nodes[id].access].block;
+      return number == none ? 0 : model.value(number, side).at(example).value_or(0);
+    };
     std::string list;
     for (std::size_t dim = 0; dim < graph_.accesses[graph_.nodes[store].access].indices.size();
          ++dim) {
@@ -191,10 +217,12 @@ class Finder {
     }
     return Conflict{.store = store,
                     .other = other,
-                    .has_example = example.verdict == Verdict::possible && model.is_linear(),
+                    .has_example = has_example,
                     .store_iteration = iteration(model, Side::first).at(example).value_or(0),
                     .other_iteration = iteration(model, Side::second).at(example).value_or(0),
-                    .element = '[' + list + ']'};
+                    .element = '[' + list + ']',
+                    .store_block = block(store, Side::first),
+                    .other_block = block(other, Side::second)};
   }
 
   std::optional<Conflict> search(Group stores, Group others) {
@@ -219,6 +247,7 @@ class Finder {
   Graph& graph_;
   Meeting meeting_;
   std::int64_t comparisons_left_ = 0;
+  std::int64_t listing_left_ = 1 << 20;  ///< About a tenth of a second.
 };
 
 }  // namespace

@@ -25,7 +25,9 @@ struct Conflict {
   bool has_example = false;
   std::int64_t store_iteration = 0;
   std::int64_t other_iteration = 0;
-  std::string element;  ///< Such as "[3, 7]".
+  std::string element;           ///< Such as "[3, 7]".
+  std::int64_t store_block = 0;  ///< Of a block tensor. Two that differ share a slot.
+  std::int64_t other_block = 0;
 };
 
 /// A pair that could not be shown to stay apart. The accesses are all to buffers of one shape.

@@ -9,6 +9,8 @@ namespace {
 
 /// Past this many, atoms are known only by their ranges, which keeps each question small.
 constexpr int most_atoms_opened = 48;
+/// A division by a constant brings no alternatives. This many reverse 64 bits on each side.
+constexpr int most_divisions_opened = 256;
 /// A limit further out than this is of no use to a proof, and would make the solver overflow.
 constexpr std::int64_t furthest_limit = std::int64_t{1} << 30;
 
@@ -26,7 +28,10 @@ bool is_fixed_in(const Graph& graph, BlockId block, Atom leaf) {
   }
 }
 
-bool Model::is_linear() const { return products_.empty() && atoms_opened_ <= most_atoms_opened; }
+bool Model::is_linear() const {
+  return products_.empty() && atoms_opened_ <= most_atoms_opened &&
+         divisions_opened_ <= most_divisions_opened;
+}
 
 void Model::enter(const Node& node, Side side) {
   dims_[static_cast<std::size_t>(side)] = node.dims;
@@ -63,6 +68,16 @@ void Model::require_below(const Linear& position, IndexId length, Side side) {
 }
 
 void Model::require_true(IndexId condition, Side side) {
+  // A lone comparison, or its opposite, needs no alternatives.
+  const Affine& sum = graph_.indices[condition];
+  if (sum.terms.size() == 1 && graph_.indices.atom(sum.terms[0].atom).kind == AtomKind::less &&
+      (sum.constant == 0 || (sum.constant == 1 && sum.terms[0].scale == -1))) {
+    const Atom less = graph_.indices.atom(sum.terms[0].atom);
+    const Linear a = value(less.a, side);
+    const Linear b = value(less.b, side);
+    system_.require(sum.constant == 0 ? below(a, b) : at_most(b, a));
+    return;
+  }
   const Linear truth = value(condition, side);
   if (is_flag(condition)) {
     system_.require(same(truth, 1));
@@ -139,7 +154,11 @@ Linear Model::atom_value(AtomId id, Side side) {
   const bool divides = kind == AtomKind::floor_div || kind == AtomKind::mod;
   const bool is_linear =
       kind != AtomKind::mul && (!divides || graph_.indices.as_constant(atom.b).value_or(0) > 0);
-  if ((!is_linear && arithmetic_ == Arithmetic::wrapping) || ++atoms_opened_ > most_atoms_opened) {
+  const auto has_room = [&] {
+    return divides && is_linear ? ++divisions_opened_ <= most_divisions_opened
+                                : ++atoms_opened_ <= most_atoms_opened;
+  };
+  if ((!is_linear && arithmetic_ == Arithmetic::wrapping) || !has_room()) {
     return atoms_[{atom, side}] = unknown(range_of_atom(graph_, atom, dims));
   }
   const Linear a = value(atom.a, side);
@@ -191,6 +210,9 @@ Linear Model::define(AtomKind kind, const Linear& a, const Linear& b) {
     case AtomKind::mul: return entry->second = product(a, b);
     case AtomKind::floor_div: return entry->second = quotient(a, b);
     case AtomKind::mod: {
+      if (const std::int64_t divisor = b.as_constant().value_or(0); divisor > 0) {
+        return entry->second = digits_.remainder(system_, a, divisor);
+      }
       const Linear whole = define(AtomKind::mul, b, define(AtomKind::floor_div, a, b));
       if (b.as_constant().value_or(0) != 0) return entry->second = a - whole;
       const Linear rest = system_.new_variable();
@@ -227,16 +249,14 @@ Linear Model::comparison(AtomKind kind, const Linear& a, const Linear& b) {
 }
 
 Linear Model::quotient(const Linear& a, const Linear& b) {
+  if (const std::int64_t divisor = b.as_constant().value_or(0); divisor > 0) {
+    return digits_.quotient(system_, a, divisor);
+  }
   Linear result = system_.new_variable();
   const Linear rest = a - define(AtomKind::mul, b, result);
-  if (b.as_constant().value_or(0) > 0) {
-    system_.require(at_most(0, rest));
-    system_.require(below(rest, b));
-  } else {
-    system_.require_one_of({{at_most(0, rest), below(rest, b)},
-                            {same(b, 0), same(result, 0)},
-                            {below(b, rest), at_most(rest, 0)}});
-  }
+  system_.require_one_of({{at_most(0, rest), below(rest, b)},
+                          {same(b, 0), same(result, 0)},
+                          {below(b, rest), at_most(rest, 0)}});
   return result;
 }
 

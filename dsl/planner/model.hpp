@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dsl/graph/graph.hpp"
+#include "dsl/planner/digits.hpp"
 #include "dsl/planner/system.hpp"
 
 namespace tilewright::detail::planner {
@@ -64,8 +65,10 @@ class Model {
   Arithmetic arithmetic_;
   BlockId common_;
   System system_;
+  Digits digits_;
   bool exact_ = true;
   int atoms_opened_ = 0;
+  int divisions_opened_ = 0;
   std::array<Dims, 2> dims_;
   std::map<std::pair<Atom, Side>, Linear> atoms_;
   std::map<std::pair<IndexId, Side>, Linear> wrapped_;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "dsl/graph/index.hpp"
+#include "dsl/planner/radix.hpp"
 
 namespace tilewright::detail::planner {
 namespace {
@@ -152,7 +153,10 @@ class Search {
         !(normalise(problem.non_negative, false) && merge_parallel(problem))) {
       return std::nullopt;
     }
-    if (!problem.zero.empty()) return use_equation(std::move(problem));
+    if (!problem.zero.empty()) {
+      split_last_equation(problem);
+      return use_equation(std::move(problem));
+    }
     const auto [x, exact] = choose_variable(problem);
     if (x == 0) {
       Row values(problem.width);

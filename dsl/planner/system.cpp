@@ -76,7 +76,10 @@ std::optional<std::int64_t> Linear::at(const Solution& solution) const {
 
 // Alternatives are tried only where a solution breaks them, so most are never opened.
 Solution System::search(const Problem& problem, std::int64_t& budget) const {
-  Solution solution = planner::solve(problem, budget);
+  Problem whole = problem;
+  const bool has_definitions = add(whole, definitions_);
+  Solution solution = planner::solve(std::move(whole), budget);
+  if (!has_definitions && solution.verdict == Verdict::possible) return {};
   if (solution.verdict != Verdict::possible) return solution;
   const auto broken = std::ranges::find_if(choices_, [&](const std::vector<Case>& cases) {
     return std::ranges::none_of(cases, [&](const Case& one) { return holds(one, solution); });

@@ -49,6 +49,10 @@ class System {
  public:
   Linear new_variable() { return Linear::variable(width_++); }
   void require(Constraint constraint) { always_.push_back(std::move(constraint)); }
+  /// Requires a == b. The solver uses these first, in order, each to replace its oldest variable.
+  void define(const Linear& a, const Linear& b) {
+    definitions_.insert(definitions_.begin(), same(a, b));
+  }
   void require_one_of(std::vector<Case> cases) { choices_.push_back(std::move(cases)); }
   /// Solves with `extra` required too. The work is bounded; past that the verdict is `unknown`.
   [[nodiscard]] Solution solve(const Case& extra = {}) const;
@@ -58,6 +62,7 @@ class System {
 
   std::size_t width_ = 1;
   Case always_;
+  Case definitions_;  ///< Latest first, since the solver starts from the last equation.
   std::vector<std::vector<Case>> choices_;
 };
 

@@ -44,12 +44,28 @@ Problem random_problem(std::mt19937& random) {
   return problem;
 }
 
+/// An equation whose factors are place values, over variables with little room.
+Problem random_digits(std::mt19937& random) {
+  const auto below = [&](int count) { return static_cast<std::int64_t>(random() % count); };
+  Problem problem{5, {{below(41) - 20}}, {}};
+  std::int64_t place = 1;
+  for (std::size_t x = 1; x < problem.width; ++x) {
+    problem.zero[0].push_back(below(2) == 0 ? place : -place);
+    place *= 1 + below(4);
+    for (const int sign : {1, -1}) {
+      problem.non_negative.emplace_back(Row{below(3), 0, 0, 0, 0})[x] = sign;
+    }
+  }
+  return problem;
+}
+
 TEST_CASE("the solver agrees with brute force, and its examples are solutions") {
+  const auto make = GENERATE(&random_problem, &random_digits);
   std::mt19937 random(2);
   int solvable = 0;
   constexpr int rounds = 1200;
   for (int round = 0; round < rounds; ++round) {
-    const Problem problem = random_problem(random);
+    const Problem problem = make(random);
     std::int64_t budget = 1'000'000;
     const Solution solution = solve(problem, budget);
     const bool expected = some_point_satisfies(problem, {1});
