@@ -13,6 +13,16 @@ Tile<float> mean_of(const Input& x, const Rows& rows, const F& f) {
   return total / static_cast<float>(x.shape(-1));
 }
 
+// Rows are summed as distances from one of their own elements, so that a common offset costs no
+// digits and a constant row's mean is exact. Of two, the smaller is less likely to be an outlier.
+template <class Column>
+Tile<float> origin_of(std::int64_t width, const Column& column) {
+  Tile first = column(slice(0, 1));
+  if (width <= 256) return first;  // An outlier costs a short row little, and the choice much.
+  const Tile last = column(slice(width - 1, 1));
+  return where(abs(last) < abs(first), last, first);
+}
+
 Tile<float> inverse_rms(const Input& x, const Rows& rows, float epsilon) {
   return rsqrt(mean_of(x, rows, [](const Tile<float>& t) { return t * t; }) + epsilon);
 }
@@ -53,15 +63,21 @@ Ternary layer_norm(NormSettings settings, const Options& options) {
     expect_broadcast(scale, "scale", sizes);
     expect_broadcast(bias, "bias", sizes);
     expect_shape(y, "y", sizes);
+    if (sizes.back() == 0) return;
 
     const auto whole = [&](const Rows& rows) {
+      const float share = 1 / static_cast<float>(sizes.back());
       const Tile t = load(rows(x));
-      const auto centred = t - mean(t, 1);
-      const Tile factor = rsqrt(mean(centred * centred, 1) + settings.epsilon);
+      const Tile origin = origin_of(sizes.back(), [&](const Slice& c) { return t(all, c); });
+      const Tile centre = origin + sum(t - origin, 1) * share;
+      const auto centred = t - centre;
+      const Tile factor = rsqrt(sum(centred * centred, 1) * share + settings.epsilon);
       store(rows(y), centred * factor * rows.broadcast(scale) + rows.broadcast(bias));
     };
     const auto wide = [&](const Rows& rows) {
-      const Tile centre = mean_of(x, rows, [](const Tile<float>& t) { return t; });
+      const Tile origin = origin_of(sizes.back(), [&](const Slice& c) { return load(rows(x, c)); });
+      const Tile centre =
+          origin + mean_of(x, rows, [&](const Tile<float>& t) { return t - origin; });
       const auto squared = [&](const Tile<float>& t) { return (t - centre) * (t - centre); };
       const Tile factor = rsqrt(mean_of(x, rows, squared) + settings.epsilon);
       serial_for(chunks(sizes.back(), row_chunk), [&](Slice c) {

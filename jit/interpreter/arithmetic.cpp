@@ -1,6 +1,7 @@
 #include "jit/interpreter/arithmetic.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 namespace tilewright::detail::interpreter {
@@ -102,6 +103,16 @@ Float float_mod(Float a, Float b) {
   return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+/// The floor of the exact quotient, which the rounded one may have passed.
+template <class Float>
+Float float_floor_div(Float a, Float b) {
+  if (b == 0) return a / b;
+  if (std::isinf(a)) return std::numeric_limits<Float>::quiet_NaN();
+  const Float whole = std::floor(a / b);
+  const Float rest = whole == 0 ? a : std::fma(-whole, b, a);
+  return (b < 0 ? rest > 0 : rest < 0) ? whole - 1 : whole;
+}
+
 template <class Float>
 void apply_float(Fn fn, std::span<Cell> left, const Cell* right) {
   const auto each = [&](auto function) {
@@ -120,7 +131,7 @@ void apply_float(Fn fn, std::span<Cell> left, const Cell* right) {
     case Fn::mul: return each([](Float a, Float b) { return a * b; });
     case Fn::div: return each([](Float a, Float b) { return a / b; });
     case Fn::rem: return each([](Float a, Float b) { return std::fmod(a, b); });
-    case Fn::floor_div: return each([](Float a, Float b) { return std::floor(a / b); });
+    case Fn::floor_div: return each(float_floor_div<Float>);
     case Fn::mod: return each(float_mod<Float>);
     case Fn::pow: return each([](double a, double b) { return std::pow(a, b); });
     case Fn::max: return each([](Float a, Float b) { return float_maximum(a, b); });

@@ -138,8 +138,16 @@ Lanes rem(Lanes a, Lanes b) {
 }
 
 Lanes floor_div(Lanes a, Lanes b) {
-  if (is_float(a.type)) return floor(a / b);
-  return divide(a, b) - one_if(rounded_up(rem(a, b), b), a);
+  if (!is_float(a.type)) return divide(a, b) - one_if(rounded_up(rem(a, b), b), a);
+  // The quotient may have been rounded up to a whole number. The sign of the exact remainder tells.
+  const Lanes whole = floor(a / b);
+  const bool widens = a.type == DType::f32 && !a.machine().fma;
+  const Lanes rest =
+      widens ? (a.to(DType::f64) - whole.to(DType::f64) * b.to(DType::f64)).to(DType::f32)
+             : intrinsic("llvm.fma", {-whole, b, a});
+  const Lanes result = whole - one_if(rounded_up(select(whole == 0, a, rest), b), a);
+  // As in NumPy, an infinity has no remainder and so no floor.
+  return select(b == 0, whole, select(is_nan(a * 0), a * 0, result));
 }
 
 Lanes mod(Lanes a, Lanes b) {

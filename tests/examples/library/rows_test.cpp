@@ -49,6 +49,17 @@ TEST_CASE("layer norm centres before it squares") {
   check("layer_norm", {seeded({1, wide}, 99, 101), seeded({wide})});
 }
 
+TEST_CASE("layer norm of a constant row is zero") {
+  for (const std::int64_t width : {std::int64_t{7}, std::int64_t{768}, wide}) {
+    for (const float value : {1234.567F, -12345678.0F, 3e38F}) {
+      std::vector<float> x(width, value);
+      const tw::Tensor y =
+          run("layer_norm", {tw::borrow(x), seeded({1}), tw::Tensor::zeros<float>({1})})[0];
+      CHECK((y.to_vector<float>() == std::vector<float>(width, 0)));
+    }
+  }
+}
+
 TEST_CASE("RMS norm fused with the QKV projection") {
   check("rms_norm_qkv", floats({{130, 131}, {131}, {131, 21}}));
   check("rms_norm_qkv", floats({{2, 3, 700}, {700}, {700, 516}}));
