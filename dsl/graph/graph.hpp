@@ -103,7 +103,7 @@ struct Node {
 struct Bound {
   IndexId index = none;  ///< May use axes and the address.
   IndexId size = none;   ///< Uses neither.
-  std::int32_t dim = 0;  ///< The dimension that the user subscripted, for messages.
+  std::int32_t dim = 0;  ///< For messages: the subscripted dimension, or a `position_dim`.
   bool proven = false;   ///< Set by the planner; engines check the others.
   auto operator<=>(const Bound&) const = default;
 };
@@ -183,6 +183,22 @@ struct Block {
   std::vector<NodeId> nodes;
 };
 
+/// Something that runs here, but is likely a slip, or would cost or fail on the target.
+struct Warning {
+  std::string code;  ///< Such as "sbuf-pressure".
+  std::string message;
+  Location where;
+};
+
+/// An axis along which a slip may have left a store's value shorter than its destination.
+struct ShortStore {
+  NodeId store = none;
+  std::int32_t axis = 0;
+  IndexId wanted = none;  ///< The destination's length, before it was cut to the value's.
+  IndexId limit = none;   ///< The length that the slip allows.
+  bool halo = false;      ///< The slip would be a short halo, and not unrelated slices.
+};
+
 /// Ids of nodes rise in program order; a loop or `when` comes before its body.
 struct Graph {
   std::string name;
@@ -194,6 +210,9 @@ struct Graph {
   std::vector<MemrefTileND> accesses;
   std::vector<Loop> loops;
   Indices indices;
+  // What the tracer doubts. Neither has any effect on results.
+  std::vector<Warning> warnings;
+  std::vector<ShortStore> short_stores;  ///< In order of `store`.
 };
 
 }  // namespace tilewright::detail

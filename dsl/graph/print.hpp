@@ -11,10 +11,16 @@ namespace tilewright::detail {
 
 std::string print(const Graph& graph);
 std::string print_index(const Graph& graph, IndexId id);
+/// The same for messages, in the user's terms, such as "x.extent(0) - 1".
+std::string describe_index(const Graph& graph, IndexId id);
 /// One node with no indentation and no position, such as "%4 = exp %3 : f32[128, 77]".
 std::string print_node(const Graph& graph, NodeId id);
 /// A buffer's name, as dumps and messages show it.
 std::string print_buffer(const Graph& graph, BufferId id);
+/// The same for messages, in quotes; "a tile" if only the tracer knows of it.
+std::string quoted(const Graph& graph, BufferId id);
+/// For messages: how a store came to be short, and the remedy.
+std::string_view explain(const ShortStore& doubt);
 /// Such as "f32[128, i0.len of 512]", where the second axis is ragged.
 std::string print_type(const Graph& graph, DType type, const Dims& dims);
 /// The subscripts, such as "x[i0 + a0, a1]".

@@ -15,7 +15,7 @@ constexpr std::size_t longest_text = 2000;
 
 class IndexPrinter {
  public:
-  explicit IndexPrinter(const Graph& graph) : graph_(graph) {}
+  IndexPrinter(const Graph& graph, bool for_user) : graph_(graph), for_user_(for_user) {}
 
   std::string run(IndexId id) && {
     expression(id);
@@ -58,7 +58,7 @@ class IndexPrinter {
     static constexpr std::array names = {"mul(", "floor_div(", "mod(",  "min(",
                                          "max(", "less(",      "equal("};
     if (is_leaf(one.kind)) {
-      text_ += leaf(one);
+      text_ += for_user_ ? spelled_out(one) : leaf(one);
     } else if (one.kind == AtomKind::mul && graph_.indices.as_atom(one.a) &&
                graph_.indices.as_atom(one.b)) {
       expression(one.a);
@@ -87,14 +87,36 @@ class IndexPrinter {
     }
   }
 
+  [[nodiscard]] std::string spelled_out(Atom one) const {
+    const auto tensor = [&] { return print_buffer(graph_, graph_.parameters[one.a].buffer); };
+    const auto loop_line = [&] { return graph_.nodes[graph_.loops[one.a].node].where.line; };
+    switch (one.kind) {
+      case AtomKind::axis: return fmt::format("<position along axis {}>", one.a);
+      case AtomKind::loop_start: return fmt::format("<index of the loop at line {}>", loop_line());
+      case AtomKind::loop_length:
+        return fmt::format("<slice length of the loop at line {}>", loop_line());
+      case AtomKind::extent: return fmt::format("{}.extent({})", tensor(), one.b);
+      case AtomKind::stride: return fmt::format("<stride {} of {}>", one.b, tensor());
+      case AtomKind::scalar: return fmt::format("<the Scalar arg{}>", one.a);
+      case AtomKind::from_tile:
+        return fmt::format("<the to_index at line {}>", graph_.nodes[one.a].where.line);
+      default: return "<address>";
+    }
+  }
+
   const Graph& graph_;
+  bool for_user_;
   std::string text_;
 };
 
 }  // namespace
 
 std::string print_index(const Graph& graph, IndexId id) {
-  return id == none ? "?" : IndexPrinter(graph).run(id);
+  return id == none ? "?" : IndexPrinter(graph, false).run(id);
+}
+
+std::string describe_index(const Graph& graph, IndexId id) {
+  return IndexPrinter(graph, true).run(id);
 }
 
 }  // namespace tilewright::detail

@@ -16,7 +16,9 @@ class Writer {
   explicit Writer(bool with_source) : with_source_(with_source) {}
 
   std::string run(const Graph& graph) && {
-    const auto& [name, where, parameters, nodes, blocks, buffers, accesses, loops, indices] = graph;
+    // The last two change no code.
+    const auto& [name, where, parameters, nodes, blocks, buffers, accesses, loops, indices,
+                 warnings, short_stores] = graph;
     all(format_version, with_source_, name, where, parameters, nodes, blocks, buffers, accesses,
         loops, indices);
     return std::move(bytes_);

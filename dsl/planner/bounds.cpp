@@ -7,6 +7,7 @@
 #include "dsl/graph/query.hpp"
 #include "dsl/planner/model.hpp"
 #include "dsl/planner/passes.hpp"
+#include "runtime/call/fault.hpp"
 
 namespace tilewright::detail::planner {
 namespace {
@@ -17,14 +18,14 @@ namespace {
   const Interval size = range_of(graph, bound.size);
   refuse(
       graph, "out-of-bounds", node.where,
-      fmt::format("this {} reaches index {} in dimension {} of {}, whose size is {}. {}",
-                  node.op == Op::view ? "slice" : name_of(node.op), index, bound.dim,
-                  buffer == none ? "a tile" : quoted(graph, buffer),
-                  size.low == size.high ? std::to_string(size.low) : print_index(graph, bound.size),
-                  buffer == none || graph.buffers[buffer].space != Space::hbm
-                      ? "Keep the subscript inside it"
-                      : "Shorten or move the slice, cut it with tw::tiles, or guard it with a "
-                        "mask"));
+      fmt::format(
+          "this {} reaches index {} in dimension {} of {}, whose size is {}. {}",
+          node.op == Op::view ? "slice" : name_of(node.op), index, bound.dim, quoted(graph, buffer),
+          size.low == size.high ? std::to_string(size.low) : describe_index(graph, bound.size),
+          buffer == none || graph.buffers[buffer].space != Space::hbm
+              ? "Keep the subscript inside it"
+              : "Shorten or move the slice, cut it with tw::tiles, or guard it with a "
+                "mask"));
 }
 
 /// The furthest that `index` strays, which tells the user by how much the slice is off.
@@ -59,7 +60,12 @@ bool prove(const Graph& graph, const Node& node, const Bound& bound, int& patien
   const auto escape = [&](bool holds, const Constraint& outside, bool certain) {
     const Solution found = holds ? Solution{Verdict::impossible, {}} : system.solve({outside});
     if (const auto value = index.at(found); value && certain) {
-      refuse_access(graph, node, bound, std::to_string(furthest(system, index, *value)));
+      const std::int64_t reached = furthest(system, index, *value);
+      if (is_position_dim(bound.dim)) {
+        refuse(graph, "dtype-mismatch", node.where,
+               position_complaint(bound.dim, reached, graph.indices[bound.size].constant));
+      }
+      refuse_access(graph, node, bound, std::to_string(reached));
     }
     if (found.verdict == Verdict::unknown) --patience;
     return found.verdict;
@@ -68,10 +74,11 @@ bool prove(const Graph& graph, const Node& node, const Bound& bound, int& patien
   const Verdict over = escape(high_holds, at_most(size, index), index_is_known && model.is_exact());
   if (under == Verdict::impossible && over == Verdict::impossible) return true;
 
+  if (is_position_dim(bound.dim)) return false;
   // With run-time values, such as x(x.extent(0)): certain if no values put any element inside.
   if (runs_regardless && !wraps && (under == Verdict::possible || over == Verdict::possible) &&
       system.solve({at_most(0, index), below(index, size)}).verdict == Verdict::impossible) {
-    refuse_access(graph, node, bound, print_index(graph, bound.index));
+    refuse_access(graph, node, bound, describe_index(graph, bound.index));
   }
   return false;
 }

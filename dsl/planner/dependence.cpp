@@ -135,12 +135,19 @@ class Checker {
             : fmt::format(
                   "one iteration of the parallel_for at line {} {} {}, which cannot be shown "
                   "to miss what another {} at line {}",
-                  header(loop).where.line, verb(store), print_access(graph_, store.access),
-                  verb(other), other.where.line);
-    const bool is_allocated = graph_.buffers[buffer_of(graph_, store)].parameter == none;
+                  header(loop).where.line, verb(store), "an element of " + tensor, verb(other),
+                  other.where.line);
+    const Buffer& buffer = graph_.buffers[buffer_of(graph_, store)];
+    if (conflict.has_example && conflict.store_block != conflict.other_block) {
+      refuse(graph_, "parallel-dependence", store.where,
+             fmt::format("{}, because blocks {} and {} share one of its {} slots. Leave out "
+                         "multi_buffer, allocate one block inside the loop, or use serial_for",
+                         what, conflict.store_block, conflict.other_block, buffer.slots));
+    }
+    const bool is_allocated = buffer.parameter == none;
     refuse(graph_, "parallel-dependence", store.where,
-           fmt::format("{}. Give each iteration its own {}, combine with one kind of atomic, or "
-                       "use serial_for",
+           fmt::format("{}. Give each iteration its own {}, combine with one kind of atomic "
+                       "(tw::atomic_add for a sum), or use serial_for",
                        what,
                        is_allocated ? "copy (allocate it inside the loop, unshared) or elements"
                                     : "elements"));

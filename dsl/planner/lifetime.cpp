@@ -41,8 +41,11 @@ std::vector<Placement> live_ranges(const Graph& graph) {
   for (NodeId id = 0; id < count; ++id) {
     const Node& node = graph.nodes[id];
     if (node.op != Op::declare) continue;
-    const bool is_mirror = mirrors_tile(graph.buffers[node.bits]);
-    origins[node.bits] = is_mirror ? graph.nodes[id + 1].operands[0] : id;
+    if (!mirrors_tile(graph.buffers[node.bits])) {
+      origins[node.bits] = id;
+    } else if (const Node& next = graph.nodes[id + 1]; next.op == Op::store) {
+      origins[node.bits] = next.operands[0];
+    }
   }
   std::vector<NodeId> last(count, none);
   std::vector<int> uses(count);

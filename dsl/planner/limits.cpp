@@ -16,11 +16,12 @@ constexpr std::int64_t largest_tile_bytes = std::int64_t{1} << 40;
 
 class LimitChecker {
  public:
-  LimitChecker(const Graph& graph, const Target& target, const Node& node)
+  LimitChecker(const Graph& graph, const Target& target, NodeId id)
       : graph_(graph),
         target_(target),
-        node_(node),
-        buffer_(node.op == Op::declare ? &graph.buffers[node.bits] : nullptr) {}
+        id_(id),
+        node_(graph.nodes[id]),
+        buffer_(node_.op == Op::declare ? &graph.buffers[node_.bits] : nullptr) {}
 
   void run() const {
     if (node_.op == Op::matmul) check_matmul();
@@ -59,8 +60,9 @@ class LimitChecker {
       fail(
           "sbuf-overflow",
           fmt::format("takes {} bytes in each partition{}, and {} has {} bytes of SBUF. Cut a free "
-                      "dimension with tw::tiles, or use a narrower type",
-                      size.bytes, span(address, end), target_.name, target_.sbuf_bytes));
+                      "dimension with tw::tiles, {}or use a narrower type",
+                      size.bytes, span(address, end), target_.name, target_.sbuf_bytes,
+                      other_remedy(size, target_.sbuf_bytes)));
     }
     if (space == Space::psum && banks_for(target_, end) > target_.psum_banks) {
       fail("psum-overflow",
@@ -73,6 +75,15 @@ class LimitChecker {
     check_total({.total = std::max({size.total, size.bytes, address})});
   }
 
+  /// For a tensor that overflows only because of where it lies, or of how many slots it has.
+  [[nodiscard]] std::string_view other_remedy(Size size, std::int64_t room) const {
+    if (size.bytes <= room) return "lower its address, ";
+    if (buffer_ != nullptr && size.bytes / buffer_->slots <= room) {
+      return "give it fewer slots with multi_buffer, ";
+    }
+    return "";
+  }
+
   static std::string span(std::int64_t address, std::int64_t end) {
     return address == 0 ? "" : fmt::format(", from address {} to {}", address, end);
   }
@@ -82,10 +93,9 @@ class LimitChecker {
     const std::int64_t limit = in_psum ? target_.psum_partitions : target_.sbuf_partitions;
     if (size.partitions <= limit) return;
     fail("partition-limit",
-         fmt::format("has {} partitions, and {} has {} in {}. Cut dimension 0 into tiles, as in "
-                     "tw::parallel_for(tw::tiles({}, {}), ...)",
-                     size.partitions, target_.name, limit, in_psum ? "PSUM" : "SBUF",
-                     size.partitions, limit));
+         fmt::format("has {} partitions, and {} has {} in {}. {}", size.partitions, target_.name,
+                     limit, in_psum ? "PSUM" : "SBUF",
+                     partition_remedy(graph_, id_, size.partitions, limit)));
   }
 
   void check_total(Size size) const {
@@ -104,9 +114,10 @@ class LimitChecker {
       refuse(
           graph_, "matmul-limit", node_.where,
           fmt::format("this matmul of [{}, {}] by [{}, {}] has {} = {}, and {} allows {}. Cut that "
-                      "dimension with tw::tiles({}, {})",
+                      "dimension with tw::tiles({}, {}){}",
                       a[0].capacity, a[1].capacity, b[0].capacity, b[1].capacity, name, size,
-                      target_.name, limit, size, limit));
+                      target_.name, limit, size, limit,
+                      name == 'K' ? " in a serial_for, and add the products up" : ""));
     };
     check('M', a[0].capacity, target_.matmul_m);
     check('K', std::max(a[1].capacity, b[0].capacity), target_.matmul_k);
@@ -119,6 +130,7 @@ class LimitChecker {
 
   const Graph& graph_;
   const Target& target_;
+  NodeId id_;
   const Node& node_;
   const Buffer* buffer_;
 };
@@ -155,7 +167,7 @@ std::string describe(const Graph& graph, const Node& node) {
 }
 
 void check_limits(const Graph& graph, const Target& target) {
-  for (const Node& node : graph.nodes) LimitChecker(graph, target, node).run();
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) LimitChecker(graph, target, id).run();
 }
 
 void check_indirect(const Graph& graph, const Target& target) {

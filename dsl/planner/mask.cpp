@@ -1,5 +1,6 @@
 #include "dsl/planner/mask.hpp"
 
+#include <map>
 #include <optional>
 
 #include "dsl/graph/query.hpp"
@@ -25,7 +26,11 @@ class MaskReader {
 
  private:
   Expression read(NodeId id) {
-    const Node& node = graph_.nodes[id];
+    if (const auto found = known_.find(id); found != known_.end()) return found->second;
+    return known_[id] = read_new(graph_.nodes[id]);
+  }
+
+  Expression read_new(const Node& node) {
     if (is_float(node.type) || --nodes_left_ < 0) return std::nullopt;
     const Expression exact = compute(node);
     if (!exact) return std::nullopt;
@@ -34,12 +39,17 @@ class MaskReader {
       if (leaf.kind != AtomKind::axis || node.dims[leaf.a].capacity != 1) return std::nullopt;
       return indices_.constant(0);
     });
+    // A position that does not fit is an error, so it never wraps.
+    if (node.op == Op::index && indices_.mentions(*exact, AtomKind::axis)) return result;
     const Interval range = range_of(graph_, result, dims_);
     const Interval room = range_of_type(node.type);
     const bool fits =
         range.low >= (node.type == DType::u64 ? 0 : room.low) && range.high <= room.high;
-    return fits ? Expression(result) : std::nullopt;
+    if (!fits) return std::nullopt;
+    return range.low == range.high ? indices_.constant(range.low) : result;
   }
+
+  bool is_never_negative(IndexId id) { return range_of(graph_, id, dims_).low >= 0; }
 
   Expression compute(const Node& node) {
     if (node.op == Op::index) return node.index;
@@ -47,8 +57,12 @@ class MaskReader {
       const int spare = is_signed_integer(node.type) ? 64 - (8 * size_of(node.type)) : 0;
       return indices_.constant(static_cast<std::int64_t>(node.bits << spare) >> spare);
     }
-    if (node.op != Op::map || node.operands.size() > 2) return std::nullopt;
+    if (node.op != Op::map) return std::nullopt;
     const Expression a = read(node.operands.front());
+    if (node.fn == Fn::select) {
+      const auto choice = a ? indices_.as_constant(*a) : std::nullopt;
+      return choice ? read(node.operands[*choice != 0 ? 1 : 2]) : std::nullopt;
+    }
     const Expression b = node.operands.size() == 2 ? read(node.operands.back()) : a;
     return a && b ? apply(node, *a, *b) : std::nullopt;
   }
@@ -60,8 +74,16 @@ class MaskReader {
       if (node.fn == Fn::bit_or) return indices_.binary(AtomKind::max, a, b);
       if (node.fn == Fn::bit_not) return negate(a);
     }
+    const auto if_unsigned = [&](IndexId result) {
+      return is_never_negative(a) && is_never_negative(b) ? Expression(result) : std::nullopt;
+    };
     switch (node.fn) {
       case Fn::cast: return a;
+      case Fn::abs: return if_unsigned(a);
+      case Fn::div: return if_unsigned(indices_.binary(AtomKind::floor_div, a, b));
+      case Fn::rem: return if_unsigned(indices_.binary(AtomKind::mod, a, b));
+      case Fn::min: return indices_.binary(AtomKind::min, a, b);
+      case Fn::max: return indices_.binary(AtomKind::max, a, b);
       case Fn::add: return indices_.add(a, b);
       case Fn::sub: return indices_.sub(a, b);
       case Fn::mul: return indices_.binary(AtomKind::mul, a, b);
@@ -78,6 +100,7 @@ class MaskReader {
   Graph& graph_;
   Indices& indices_;
   const Dims& dims_;
+  std::map<NodeId, Expression> known_;
   int nodes_left_ = 64;
 };
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dsl/graph/print.hpp"
 #include "dsl/planner/plan.hpp"
 
 namespace tilewright::detail::planner {
@@ -20,6 +21,8 @@ void check_independence(Graph& graph);
 void check_slots(const Graph& graph);
 /// Gives each `internal` buffer a space, and fills in placements, usage and warnings.
 void place_storage(Plan& plan);
+/// Warns of stores that a short halo is sure to leave incomplete.
+void warn_about_halos(Plan& plan);
 /// Gives each placement an address, and refuses live tensors whose fixed addresses overlap.
 void assign_addresses(Plan& plan);
 /// Refuses addresses that the target cannot follow in HBM.
@@ -33,7 +36,8 @@ void merge_aliases(Graph& graph, const std::vector<Alias>& aliases, Location cal
 /// The buffer that a load or store reaches; `none` for any other node.
 BufferId buffer_of(const Graph& graph, const Node& node);
 /// Whether the tracer made this buffer only to address a tile, as a gather does. It holds what the
-/// store after its `declare` put there, and takes no room beside that tile's.
+/// store after its `declare` put there, and takes no room beside that tile's. The one with no such
+/// store is only there for its loads' bounds.
 inline bool mirrors_tile(const Buffer& buffer) {
   return buffer.parameter == none && buffer.name.empty();
 }
@@ -41,7 +45,8 @@ inline bool mirrors_tile(const Buffer& buffer) {
 NodeId last_inside(const Graph& graph, NodeId id);
 /// What a node makes, stores or declares, such as "the tile f32[300, 77] loaded from 'x'".
 std::string describe(const Graph& graph, const Node& node);
-/// Such as "'x'".
-std::string quoted(const Graph& graph, BufferId buffer);
+/// How to bring the tile or tensor of node `id` down to `limit` partitions.
+std::string partition_remedy(const Graph& graph, NodeId id, std::int64_t partitions,
+                             std::int64_t limit);
 
 }  // namespace tilewright::detail::planner

@@ -84,10 +84,6 @@ NodeId last_inside(const Graph& graph, NodeId id) {
   return id;
 }
 
-std::string quoted(const Graph& graph, BufferId buffer) {
-  return fmt::format("'{}'", print_buffer(graph, buffer));
-}
-
 }  // namespace planner
 
 Plan plan(Graph graph, const Target& target, const std::vector<Alias>& aliases, Location call) {
@@ -107,6 +103,9 @@ Plan plan(Graph graph, const Target& target, const std::vector<Alias>& aliases, 
   place_storage(result);
   // After the warnings, so that the gaps which it leaves earn none.
   assign_addresses(result);
+  result.warnings.insert(result.warnings.end(), result.graph.warnings.begin(),
+                         result.graph.warnings.end());
+  warn_about_halos(result);
   // Once `internal` tensors have a space.
   check_indirect(result.graph, target);
   // After the checks of single statements, which say more about an unfinished kernel.

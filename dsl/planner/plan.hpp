@@ -37,13 +37,6 @@ struct Usage {
   std::int64_t psum = 0;
 };
 
-/// Something that runs here but would cost or fail on the target.
-struct Warning {
-  std::string code;  ///< "sbuf-pressure", "sbuf-reserved" or "psum-pressure".
-  std::string message;
-  Location where;
-};
-
 struct Plan {
   /// The traced graph with the same node ids. Bounds are marked proven, no buffer is `internal`,
   /// and accesses to aliased parameters all name the one that is written.

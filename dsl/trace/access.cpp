@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dsl/trace/lazy.hpp"
+#include "dsl/trace/slips.hpp"
 #include "dsl/trace/tiles.hpp"
 #include "dsl/trace/values.hpp"
 
@@ -205,7 +206,8 @@ void write_view(Trace& trace, View view, const DataTile& value, InstTile mask,
                 std::optional<Fn> atomic) {
   check_destination(trace, view, as_tile(trace, view));
   match_rank(trace, view, trace.dims_of(value.value));
-  Dims dims = as_tile(trace, view);
+  const Dims wanted = as_tile(trace, view);
+  Dims dims = wanted;
   const std::string name = describe(trace, view);
   const InstTile stored = cut_to(trace, dims, value.value, "value", name);
   mask = cut_to(trace, dims, mask, "mask", name);
@@ -218,7 +220,7 @@ void write_view(Trace& trace, View view, const DataTile& value, InstTile mask,
   node.fn = atomic.value_or(Fn::add);
   if (atomic && view.indirect)
     trace.graph.accesses[node.access].pattern.kind = PatternKind::indirect_rmw;
-  trace.add(std::move(node));
+  note_store(trace, trace.add(std::move(node)), wanted);
 }
 
 DataTile read_operand(Trace& trace, const ViewHandle& handle) {

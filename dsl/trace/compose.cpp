@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "dsl/trace/slips.hpp"
 #include "dsl/trace/view.hpp"
 
 namespace tilewright::detail::lang {
@@ -102,6 +103,7 @@ ViewHandle broadcast_to(const ViewHandle& handle, const TileShape& shape, Locati
                              "dimension of size 1 repeats",
                              d, describe(trace, view), old.capacity, wanted.capacity));
     }
+    note_join(trace, {old}, {{old.capacity, axes[d].length}});
     axes[d].length = shorter(trace, axes[d].length, old.length);
   }
   view.index_scope = std::max(view.index_scope, Sizes::scope(shape));
@@ -125,6 +127,8 @@ ViewHandle windows(const ViewHandle& handle, int dim, std::int64_t size, std::in
   if (const auto capacity = view.axes[at].capacity) {
     axes[at].capacity =
         trace.indices().as_constant(count_windows(trace, trace.constant(*capacity), size, step));
+    const bool is_ragged = view.axes[at].length != trace.constant(*capacity);
+    if (is_ragged && size > step) note_halo(trace, axes[at].length, axes[at].length);
   }
   axes.push_back({size, trace.constant(size)});
   std::vector<IndexId> values = same_axes(trace, view);

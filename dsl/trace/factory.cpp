@@ -5,6 +5,7 @@
 
 #include "dsl/graph/query.hpp"
 #include "dsl/trace/lazy.hpp"
+#include "dsl/trace/slips.hpp"
 #include "dsl/trace/view.hpp"
 
 namespace tilewright {
@@ -18,6 +19,18 @@ struct Run {
   std::int64_t capacity;
   std::int64_t step;
 };
+
+/// Whether the run starts a little way in, as a stencil's taps do, and not a whole tile along.
+bool is_tap(const Graph& graph, const Run& run) {
+  const Affine& start = graph.indices[run.start];
+  const auto is_small = [&](const Term& term) {
+    const Atom atom = graph.indices.atom(term.atom);
+    const bool steps_by_tiles = atom.kind == AtomKind::loop_start && graph.loops[atom.a].step > 1;
+    return term.scale < run.capacity && !steps_by_tiles;
+  };
+  return start != Affine{} && start.constant < run.capacity &&
+         std::ranges::all_of(start.terms, is_small);
+}
 
 /// Takes a whole number off an address. Narrower types would wrap where the sum does not.
 DynamicIndexTile split_constant(const Trace& trace, DataTile address) {
@@ -210,7 +223,12 @@ struct Entries {
     if (!at_most(trace, trace.constant(0), room)) {
       room = indices.binary(AtomKind::max, room, trace.constant(0));
     }
-    return shorter(trace, run.length, room);
+    const IndexId length = shorter(trace, run.length, room);
+    if (length != run.length && is_tap(trace.graph, run)) note_halo(trace, length, room);
+    if (length != run.length && run.start == trace.constant(0) && run.step == 1) {
+      inherit_slip(trace, length, old.length);
+    }
+    return length;
   }
 
   /// Cutting a run to the live length would hide a slice that no tile of this capacity could hold.
@@ -277,6 +295,7 @@ struct Entries {
   void pair_partitions(const Dims& address) {
     if (axes.empty()) axes.push_back({1, trace.constant(1)});
     const Dim rows = fix(trace, axes[0]);
+    note_join(trace, {rows}, {address[0]});
     const auto paired = meet(trace, rows, address[0]);
     if (!paired) {
       trace.fail("shape-mismatch",

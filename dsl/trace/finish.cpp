@@ -48,6 +48,7 @@ class Finisher {
       if (buffer.parameter == none) continue;
       for (Dim& dim : buffer.dims) resolve(dim.length);
     }
+    if (trace_.probe != none) declare(trace_.probe);
     auto variable = trace_.variables.begin();
     for (NodeId id = 0; id < std::ssize(old_nodes_); ++id) {
       for (; variable != trace_.variables.end() && variable->position <= id; ++variable) {
@@ -56,6 +57,11 @@ class Finisher {
       const auto [first_copy, end_of_copies] = trace_.own_copies.equal_range(old_nodes_[id].body);
       if (needed_[id]) new_ids_[id] = move_over(std::move(old_nodes_[id]));
       for (auto copy = first_copy; copy != end_of_copies; ++copy) declare(copy->second);
+    }
+    for (ShortStore& doubt : graph_.short_stores) {
+      doubt.store = new_ids_[doubt.store];
+      resolve(doubt.wanted);
+      resolve(doubt.limit);
     }
   }
 

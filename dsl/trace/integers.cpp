@@ -204,7 +204,7 @@ std::int64_t capacity_of(const Index& length, std::int64_t least, detail::Locati
     trace.fail("variable-size-slice",
                fmt::format("a slice's length is {}, which is known only at run time. Loop over "
                            "tw::tiles, or use tw::slice(start, capacity).take(length)",
-                           print_index(trace.graph, id)));
+                           describe_index(trace.graph, id)));
   }
   if (*capacity < least) {
     trace.fail("bad-argument",

@@ -11,6 +11,7 @@
 #include "dsl/trace/access.hpp"
 #include "dsl/trace/lengths.hpp"
 #include "dsl/trace/tiles.hpp"
+#include "dsl/trace/true_value.hpp"
 #include "dsl/trace/values.hpp"
 
 namespace tilewright::detail::lang {
@@ -116,6 +117,17 @@ void check_types(const Trace& trace, const Lazy::Application& call, DType to) {
   }
 }
 
+InstTile combine_values(Trace& trace, const Lazy::Application& call, DType to,
+                        const std::vector<InstTile>& values) {
+  for (const std::size_t side : {0, 1}) {
+    if (values.size() != 2 || is_float(call.from)) break;
+    if (!std::holds_alternative<IndexValue>(call.operands[side].tree()->what)) continue;
+    const auto exact = by_true_value(trace, call.fn, values[1 - side], values[side], side == 0);
+    if (exact) return *exact;
+  }
+  return map(trace, call.fn, to, values);
+}
+
 DataTile compute(Trace& trace, const Lazy::Application& call, DType to) {
   check_types(trace, call, to);
   DataTile result;
@@ -130,7 +142,7 @@ DataTile compute(Trace& trace, const Lazy::Application& call, DType to) {
   }
   const bool changes_nothing = (call.fn <= Fn::bitcast && call.from == to) ||
                                (call.fn >= Fn::floor && call.fn <= Fn::round && !is_float(to));
-  result.value = changes_nothing ? values[0] : map(trace, call.fn, to, values);
+  result.value = changes_nothing ? values[0] : combine_values(trace, call, to, values);
   for (const InstTile predicate : predicates) {
     if (predicate == none) continue;
     const InstTile raised = raise_rank(trace, predicate, trace.rank_of(result.value));

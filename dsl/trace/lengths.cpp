@@ -7,6 +7,7 @@
 
 #include "dsl/graph/print.hpp"
 #include "dsl/graph/query.hpp"
+#include "dsl/trace/slips.hpp"
 
 namespace tilewright::detail::lang {
 namespace {
@@ -59,7 +60,7 @@ bool never_positive(Trace& trace, IndexId id, int depth) {
   trace.fail("variable-size-slice",
              fmt::format("the size {} is known only at run time, and a tile needs a fixed "
                          "capacity. Loop over tw::tiles, or use tw::slice(start, capacity).take(n)",
-                         print_index(trace.graph, id)));
+                         describe_index(trace.graph, id)));
 }
 
 }  // namespace
@@ -95,13 +96,20 @@ IndexId shorter(Trace& trace, IndexId a, IndexId b) {
   if (is_new && !at_most(trace, a, b)) {
     entry->second = at_most(trace, b, a) ? b : trace.indices().binary(AtomKind::min, a, b);
   }
-  return entry->second;
+  const IndexId result = entry->second;
+  if (result != a && result != b) {
+    inherit_slip(trace, result, a);
+    inherit_slip(trace, result, b);
+  }
+  return result;
 }
 
 IndexId gated(Trace& trace, IndexId length, IndexId live) {
   if (live == trace.constant(1) || range_of(trace.graph, live).low > 0) return length;
   if (quotient(factorise(trace, length), factorise(trace, live))) return length;
-  return trace.indices().binary(AtomKind::mul, length, live);
+  const IndexId result = trace.indices().binary(AtomKind::mul, length, live);
+  inherit_slip(trace, result, length);
+  return result;
 }
 
 std::optional<Dim> meet(Trace& trace, Dim a, Dim b) {

@@ -6,9 +6,19 @@
 #include "dsl/trace/lazy.hpp"
 #include "dsl/trace/lengths.hpp"
 #include "dsl/trace/tiles.hpp"
+#include "dsl/trace/true_value.hpp"
 #include "dsl/trace/values.hpp"
 
 namespace tilewright::detail::lang {
+namespace {
+
+TileHandle hold_positions(Trace& trace, IndexId position, const Dims& dims, DType type) {
+  const InstTile value = materialise(trace, {position, type}, dims);
+  require_fit(trace, position, dims, type);
+  return hold_in(trace, {value}, Space::sbuf);
+}
+
+}  // namespace
 
 TileHandle fill(const TileShape& shape, const Operand& value, DType type, Space space,
                 Location where) {
@@ -28,7 +38,7 @@ TileHandle iota(const TileShape& shape, int axis, DType type, Location where) {
   const Dims dims = Sizes::tile(trace, shape);
   const auto given = static_cast<int>(shape.sizes().size());
   const int along = checked_axis(trace, axis, given) + static_cast<int>(dims.size()) - given;
-  return hold_in(trace, {materialise(trace, {trace.axis(along), type}, dims)}, Space::sbuf);
+  return hold_positions(trace, trace.axis(along), dims, type);
 }
 
 TileHandle positions(const Slice& slice, int axis, DType type, Location where) {
@@ -39,7 +49,7 @@ TileHandle positions(const Slice& slice, int axis, DType type, Location where) {
   dims[along] = {slice.capacity(), use(trace, slice.length().traced())};
   const IndexId steps = trace.indices().scale(trace.axis(along), slice.step());
   const IndexId position = trace.indices().add(use(trace, slice.start().traced()), steps);
-  return hold_in(trace, {materialise(trace, {position, type}, dims)}, Space::sbuf);
+  return hold_positions(trace, position, dims, type);
 }
 
 TileHandle constant(const TileShape& shape, std::string bytes, DType type, Location where) {

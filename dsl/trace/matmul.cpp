@@ -3,6 +3,7 @@
 
 #include "dsl/trace/lazy.hpp"
 #include "dsl/trace/lengths.hpp"
+#include "dsl/trace/slips.hpp"
 #include "dsl/trace/tiles.hpp"
 #include "dsl/trace/values.hpp"
 
@@ -53,6 +54,7 @@ TileHandle matmul(const Operand& a, const Operand& b, DType type, Location where
                     "same slice for both, or tw::transpose",
                     describe(rows), describe(columns), rows[1].capacity, columns[0].capacity));
   }
+  note_join(trace, {rows[1]}, {columns[0]});
   const auto operand = [&](const DataTile& tile) {
     const InstTile value = or_else(trace, tile, 0);
     return is_float(left_type) || is_byte(left_type) ? value : convert(trace, value, type);

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "dsl/trace/lazy.hpp"
 #include "dsl/trace/lengths.hpp"
 #include "dsl/trace/tiles.hpp"
+#include "dsl/trace/true_value.hpp"
 #include "dsl/trace/values.hpp"
 
 namespace tilewright::detail::lang {
@@ -17,7 +19,9 @@ using AxisSet = std::uint32_t;
 bool has(AxisSet axes, std::size_t axis) { return ((axes >> axis) & 1U) != 0; }
 
 std::uint64_t identity_of(Fn fn, DType type) {
-  if (fn == Fn::add || fn == Fn::mul) return bits_of(type, fn == Fn::add ? 0 : 1);
+  // Adding +0 would lose the sign of a -0.
+  if (fn == Fn::add) return is_float(type) ? bits_of(type, -0.0) : 0;
+  if (fn == Fn::mul) return bits_of(type, 1);
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (is_float(type)) return bits_of(type, fn == Fn::max ? -infinity : infinity);
   const std::uint64_t ones = type == DType::boolean ? 1 : ~0ULL >> (64 - (8 * size_of(type)));
@@ -61,33 +65,114 @@ InstTile fold_axes(Trace& trace, Fn fn, const DataTile& tile, AxisSet axes) {
   return trace.add(std::move(node));
 }
 
-/// How many elements are live, in the tile's type.
-InstTile count_live(Trace& trace, const DataTile& tile, AxisSet axes) {
-  const Dims dims = trace.dims_of(tile.value);
-  const DType type = trace.type_of(tile.value);
-  if (tile.predicate != none) {
-    const InstTile ones = fit(trace, convert(trace, tile.predicate, DType::i32), dims);
-    return convert(trace, fold_axes(trace, Fn::add, {ones}, axes), type);
-  }
+/// The product of the live lengths along `axes`.
+IndexId count_along(Trace& trace, const Dims& dims, AxisSet axes) {
   IndexId count = trace.constant(1);
   for (std::size_t d = 0; d < dims.size(); ++d) {
     if (has(axes, d)) count = trace.indices().binary(AtomKind::mul, count, dims[d].length);
   }
-  return materialise(trace, {count, type}, unit_dims(trace, static_cast<int>(dims.size())));
+  return count;
 }
 
-InstTile average(Trace& trace, const DataTile& tile, AxisSet axes, InstTile count) {
-  return map(trace, Fn::div, trace.type_of(count), {fold_axes(trace, Fn::add, tile, axes), count});
+/// How many elements are live.
+InstTile count_live(Trace& trace, const DataTile& tile, AxisSet axes, DType type) {
+  const Dims dims = trace.dims_of(tile.value);
+  const IndexId count = count_along(trace, dims, axes);
+  if (tile.predicate == none) {
+    return materialise(trace, {count, type}, unit_dims(trace, trace.rank_of(tile.value)));
+  }
+  std::int64_t most = 1;
+  for (std::size_t d = 0; d < dims.size(); ++d) most *= has(axes, d) ? dims[d].capacity : 1;
+  const DType counter = std::in_range<std::int32_t>(most) ? DType::i32 : DType::i64;
+  const InstTile ones = fit(trace, convert(trace, tile.predicate, counter), dims);
+  return convert(trace, fold_axes(trace, Fn::add, {ones}, axes), type);
 }
 
-InstTile variance(Trace& trace, DataTile tile, AxisSet axes) {
+/// The sum, which is +0 where a mask leaves nothing live.
+InstTile add_up(Trace& trace, const DataTile& tile, AxisSet axes) {
   const DType type = trace.type_of(tile.value);
-  const InstTile count = count_live(trace, tile, axes);
-  const InstTile centred =
-      map(trace, Fn::sub, type, {tile.value, average(trace, tile, axes, count)});
-  tile.value = map(trace, Fn::mul, type, {centred, centred});
-  return average(trace, tile, axes, count);
+  const InstTile total = fold_axes(trace, Fn::add, tile, axes);
+  if (tile.predicate == none || !is_float(type)) return total;
+  const InstTile any = count_live(trace, tile, axes, DType::boolean);
+  return or_else(trace, {total, any}, 0);
 }
+
+/// The mean and the variance, in `float` or `double`.
+class Moments {
+ public:
+  /// Integers that a float cannot hold are worked on as doubles.
+  Moments(Trace& trace, const DataTile& tile, AxisSet axes, DType result)
+      : trace_(trace),
+        tile_(tile),
+        axes_(axes),
+        given_(trace.type_of(tile.value)),
+        type_(is_integer(given_) && size_of(given_) >= 4 ? DType::f64 : result),
+        count_(count_live(trace, tile, axes, type_)) {}
+
+  InstTile mean() {
+    if (!is_long_integer()) return centre(convert(trace_, tile_.value, type_));
+    // Each half of an integer is exact as a double, so large ones of both signs can cancel.
+    const InstTile high = with_number(Fn::shift_right, tile_.value, 32);
+    const InstTile low = with_number(Fn::bit_and, tile_.value, 0xFFFF'FFFF);
+    const InstTile scaled = with_number(Fn::mul, total(high), bits_of(type_, 0x1p32));
+    return apply(Fn::div, apply(Fn::add, scaled, total(low)), count_);
+  }
+
+  InstTile variance() {
+    InstTile values = tile_.value;
+    if (is_long_integer()) {
+      const InstTile spread = map(trace_, Fn::sub, given_, {values, fold(Fn::min, values)});
+      values = convert(trace_, spread, DType::u64);
+    }
+    values = convert(trace_, values, type_);
+    const InstTile centred = apply(Fn::sub, values, centre(values));
+    const InstTile square = average(apply(Fn::mul, centred, centred));
+    // The mean was rounded, and the centred values' own mean tells by how much.
+    const InstTile drift = average(centred);
+    const InstTile excess = apply(Fn::mul, drift, drift);
+    const InstTile is_sound = map(trace_, Fn::less, DType::boolean, {excess, square});
+    return map(trace_, Fn::select, type_, {is_sound, apply(Fn::sub, square, excess), square});
+  }
+
+ private:
+  [[nodiscard]] bool is_long_integer() const { return is_integer(given_) && size_of(given_) == 8; }
+
+  InstTile apply(Fn fn, InstTile a, InstTile b) { return map(trace_, fn, type_, {a, b}); }
+  InstTile with_number(Fn fn, InstTile a, std::uint64_t bits) {
+    const DType type = trace_.type_of(a);
+    return map(trace_, fn, type, {a, literal(trace_, type, bits, trace_.rank_of(a))});
+  }
+  InstTile fold(Fn fn, InstTile values) {
+    return fold_axes(trace_, fn, {values, tile_.predicate, tile_.ordered}, axes_);
+  }
+  InstTile total(InstTile values) { return fold(Fn::add, convert(trace_, values, type_)); }
+  InstTile average(InstTile values) { return apply(Fn::div, total(values), count_); }
+
+  /// The sum of equal numbers is rounded, so their average can miss them, and a norm would blow the
+  /// difference up. Comparing their bits is the cheapest way to notice. A mean of squares is a
+  /// scale and not a centre, and can do without.
+  InstTile centre(InstTile values) {
+    const Node& node = trace_.graph.nodes[values];
+    if (node.op == Op::map && node.fn == Fn::mul && node.operands[0] == node.operands[1]) {
+      return average(values);
+    }
+    const DType integer = type_ == DType::f64 ? DType::i64 : DType::i32;
+    const InstTile bits = map(trace_, Fn::bitcast, integer, {values});
+    const InstTile highest = fold(Fn::max, bits);
+    const InstTile lowest = fold(Fn::min, bits);
+    const InstTile rounded = average(values);
+    const InstTile all_equal = map(trace_, Fn::equal, DType::boolean, {lowest, highest});
+    return map(trace_, Fn::select, type_,
+               {all_equal, map(trace_, Fn::bitcast, type_, {highest}), rounded});
+  }
+
+  Trace& trace_;
+  DataTile tile_;
+  AxisSet axes_;
+  DType given_;
+  DType type_;
+  InstTile count_;
+};
 
 /// Each element's row-major position among the live elements of `axes`.
 InstTile places(Trace& trace, const Dims& dims, AxisSet axes) {
@@ -120,7 +205,10 @@ InstTile find_extreme(Trace& trace, Fn fn, DataTile tile, AxisSet axes) {
     found = map(trace, Fn::bit_or, DType::boolean, {found, is_nan});
   }
   found = both(trace, found, tile.predicate);
-  const InstTile place = places(trace, trace.dims_of(tile.value), axes);
+  const Dims dims = trace.dims_of(tile.value);
+  require_fit(trace, trace.indices().sub(count_along(trace, dims, axes), trace.constant(1)),
+              unit_dims(trace, 2), DType::i32);
+  const InstTile place = places(trace, dims, axes);
   const InstTile nowhere =
       literal(trace, DType::u32, identity_of(Fn::min, DType::u32), trace.rank_of(place));
   const InstTile candidates = map(trace, Fn::select, DType::u32, {found, place, nowhere});
@@ -130,15 +218,17 @@ InstTile find_extreme(Trace& trace, Fn fn, DataTile tile, AxisSet axes) {
 InstTile reduce_as(Trace& trace, Reduction kind, const DataTile& given, AxisSet axes, DType type) {
   if (kind == Reduction::argmax) return find_extreme(trace, Fn::max, given, axes);
   if (kind == Reduction::argmin) return find_extreme(trace, Fn::min, given, axes);
+  if (kind == Reduction::mean || kind == Reduction::variance) {
+    Moments moments(trace, given, axes, type);
+    return convert(trace, kind == Reduction::mean ? moments.mean() : moments.variance(), type);
+  }
   const DataTile tile = converted(trace, given, type);
   switch (kind) {
     case Reduction::sum:
-    case Reduction::partition_sum: return fold_axes(trace, Fn::add, tile, axes);
+    case Reduction::partition_sum: return add_up(trace, tile, axes);
     case Reduction::prod: return fold_axes(trace, Fn::mul, tile, axes);
     case Reduction::min:
     case Reduction::all_of: return fold_axes(trace, Fn::min, tile, axes);
-    case Reduction::mean: return average(trace, tile, axes, count_live(trace, tile, axes));
-    case Reduction::variance: return variance(trace, tile, axes);
     default: return fold_axes(trace, Fn::max, tile, axes);
   }
 }
@@ -157,7 +247,8 @@ TileHandle reduce(Reduction kind, const Operand& value, const std::vector<int>& 
 TileHandle cumsum(const Operand& value, int axis, DType type, Location where) {
   Trace& trace = enter(where);
   DataTile tile = converted(trace, evaluate(trace, value), type);
-  Node node = make_node(Op::scan, type, trace.dims_of(tile.value), {or_else(trace, tile, 0)});
+  Node node = make_node(Op::scan, type, trace.dims_of(tile.value),
+                        {or_else(trace, tile, identity_of(Fn::add, type))});
   node.axes = free_axes(trace, {axis}, trace.rank_of(tile.value));
   tile.value = trace.add(std::move(node));
   return hold_in(trace, tile, Space::sbuf);
@@ -175,12 +266,13 @@ TileHandle linear_scan(const Operand& a, const Operand& b, const Operand& initia
     return raise_rank(trace, evaluate_as(trace, given, type).value, rank);
   };
   // Skipping a dead step outright, by a = 1 and b = 0, leaves the state as it was.
-  const auto or_skip = [&](const Operand& given, double identity) {
+  const auto or_skip = [&](const Operand& given, Fn fn) {
     if (step.predicate == none) return operand(given);
     return or_else(trace, {fit(trace, operand(given), dims), step.predicate},
-                   bits_of(type, identity));
+                   identity_of(fn, type));
   };
-  Node node = make_node(Op::scan, type, dims, {or_skip(a, 1), or_skip(b, 0), operand(initial)});
+  Node node =
+      make_node(Op::scan, type, dims, {or_skip(a, Fn::mul), or_skip(b, Fn::add), operand(initial)});
   node.axes = free_axes(trace, {axis}, rank);
   const Dims start = trace.dims_of(node.operands[2]);
   if (start[checked_axis(trace, axis, rank)].capacity != 1) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dsl/graph/print.hpp"
 #include "dsl/trace/pattern.hpp"
 #include "dsl/trace/view.hpp"
 
@@ -26,11 +27,25 @@ Product count_of(Trace& trace, const std::vector<Axis>& axes) {
   return count;
 }
 
+/// Counts that do not plainly agree are compared as constants, which only extents can become.
+std::int64_t need_count(Trace& trace, const View& view, IndexId size) {
+  const auto is_extent = [](Atom leaf) { return leaf.kind == AtomKind::extent; };
+  if (!std::ranges::all_of(trace.indices().leaves(size), is_extent)) {
+    trace.fail(
+        "variable-size-slice",
+        fmt::format("this reshape of {} has the size {}, which is known only at run time, so "
+                    "the number of elements cannot be checked. Use constants and extents, "
+                    "or reshape the Tensor before the call",
+                    describe(trace, view), describe_index(trace.graph, size)));
+  }
+  return need_constant(trace, size);
+}
+
 /// Specialises on the factors that `a` and `b` do not have in common.
-void specialise_difference(Trace& trace, const Product& a, const Product& b) {
+void specialise_difference(Trace& trace, const View& view, const Product& a, const Product& b) {
   std::vector<IndexId> unmatched;
   std::ranges::set_symmetric_difference(a.factors, b.factors, std::back_inserter(unmatched));
-  for (const IndexId factor : unmatched) need_constant(trace, factor);
+  for (const IndexId factor : unmatched) need_count(trace, view, factor);
 }
 
 /// Checks the element count, and works out a size given as -1.
@@ -52,13 +67,14 @@ void settle_sizes(Trace& trace, const View& view, std::vector<Axis>& axes) {
   // The sizes asked for go first: once they are constants, -1 may need nothing more.
   const Product have = count_of(trace, view.axes);
   for (const IndexId factor : count_of(trace, axes).factors) {
-    if (!std::ranges::binary_search(have.factors, factor)) need_constant(trace, factor);
+    if (!std::ranges::binary_search(have.factors, factor)) need_count(trace, view, factor);
   }
   if (agree()) return;
-  specialise_difference(trace, count_of(trace, view.axes), count_of(trace, axes));
+  specialise_difference(trace, view, count_of(trace, view.axes), count_of(trace, axes));
   if (agree()) return;
-  const std::int64_t from = need_constant(trace, multiplied_out(trace, count_of(trace, view.axes)));
-  const std::int64_t to = need_constant(trace, multiplied_out(trace, count_of(trace, axes)));
+  const std::int64_t from =
+      need_count(trace, view, multiplied_out(trace, count_of(trace, view.axes)));
+  const std::int64_t to = need_count(trace, view, multiplied_out(trace, count_of(trace, axes)));
   if (agree()) return;
   trace.fail(
       "reshape-size",

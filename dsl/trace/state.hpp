@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -52,6 +53,12 @@ struct Variable {
   Location where;
 };
 
+/// What is known of a live length that a slip may have made too short.
+struct Slip {
+  IndexId limit = none;  ///< The length that the slip alone would allow.
+  bool halo = false;
+};
+
 struct Trace {
   Graph graph;
   std::uint64_t serial = 0;
@@ -66,6 +73,9 @@ struct Trace {
   std::multimap<BlockId, BufferId> own_copies;
   std::map<std::shared_ptr<const Lazy>, DataTile> evaluated;
   std::map<std::pair<IndexId, IndexId>, IndexId> shorter_of;
+  std::map<IndexId, Slip> slips;
+  std::set<std::pair<IndexId, IndexId>> warned_joins;
+  BufferId probe = none;  ///< What `require_fit` loads from. Nothing writes it.
 
   /// Throws for the statement at hand, naming the kernel.
   [[noreturn]] void fail(std::string_view code, std::string_view message) const;

@@ -120,10 +120,13 @@ BufferId buffer_of(Trace& trace, Variable& variable) {
 
 BufferId buffer_to_write(Trace& trace, Variable& variable) {
   if (const Node* loop = trace.parallel_loop_inside(variable.scope)) {
-    trace.fail("parallel-dependence",
-               fmt::format("every iteration of the parallel_for of line {} assigns to {}. Use "
-                           "tw::serial_for, or make the tile inside the loop",
-                           loop->where.line, describe(variable)));
+    trace.fail(
+        "parallel-dependence",
+        fmt::format("every iteration of the parallel_for of line {} assigns to {}. To add up "
+                    "across iterations, use tw::serial_for, or tw::atomic_add to a tensor. "
+                    "To give each its own part, make the tile with tw::allocate. If it is "
+                    "only scratch, make it inside the loop",
+                    loop->where.line, describe(variable)));
   }
   const BufferId id = buffer_of(trace, variable);
   Buffer& buffer = trace.graph.buffers[id];

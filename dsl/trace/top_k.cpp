@@ -4,6 +4,7 @@
 #include "dsl/trace/access.hpp"
 #include "dsl/trace/lazy.hpp"
 #include "dsl/trace/tiles.hpp"
+#include "dsl/trace/true_value.hpp"
 #include "dsl/trace/values.hpp"
 
 namespace tilewright::detail::lang {
@@ -88,6 +89,8 @@ Ranking top_k(const Operand& value, std::int64_t k, Location where) {
   }
   const DataTile tile = evaluate(trace, value);
   const InstTile keys = ranked(trace, tile);
+  const Dims dims = trace.dims_of(keys);
+  require_fit(trace, trace.axis(trace.rank_of(keys) - 1), dims, DType::i32);
   InstTile positions = positions_of_largest(trace, keys, k);
   const DType type = trace.type_of(tile.value);
   if (tile.predicate != none && (type == DType::i64 || type == DType::u64)) {

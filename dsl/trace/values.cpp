@@ -7,6 +7,7 @@
 
 #include "dsl/graph/query.hpp"
 #include "dsl/trace/lengths.hpp"
+#include "dsl/trace/slips.hpp"
 #include "dsl/trace/tiles.hpp"
 
 namespace tilewright::detail::lang {
@@ -67,6 +68,7 @@ InstTile map(Trace& trace, Fn fn, DType type, std::vector<InstTile> operands) {
   Dims dims = unit_dims(trace, rank);
   for (const InstTile operand : operands) {
     const Dims own = trace.dims_of(operand);
+    note_join(trace, dims, own);
     const std::size_t shift = rank - own.size();
     for (std::size_t d = 0; d < own.size(); ++d) {
       const auto met = meet(trace, dims[d + shift], own[d]);
@@ -122,6 +124,7 @@ InstTile cut_to(Trace& trace, Dims& dims, InstTile operand, std::string_view rol
                 std::string_view target) {
   if (operand == none) return none;
   const Dims own = trace.dims_of(operand);
+  note_join(trace, dims, own);
   bool fits = own.size() <= dims.size();
   for (std::size_t d = 0; fits && d < own.size(); ++d) {
     Dim& dim = dims[d + dims.size() - own.size()];

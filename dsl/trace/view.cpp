@@ -154,7 +154,7 @@ View composable(Trace& trace, const ViewHandle& view, std::string_view step) {
 ViewHandle share(View view) { return std::make_shared<View>(std::move(view)); }
 
 std::string describe(const Trace& trace, const View& view) {
-  if (view.buffer != none) return fmt::format("'{}'", print_buffer(trace.graph, view.buffer));
+  if (view.buffer != none) return quoted(trace.graph, view.buffer);
   return describe(trace.variables[trace.slots[view.tile.slot]]);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <set>
 #include <stdexcept>
 
 #include "dsl/graph/query.hpp"
@@ -115,6 +116,7 @@ class Run {
     const Node& node = site.node();
     switch (node.op) {
       case Op::store:
+        check_length(site);
         return store(site, state_, mask(site), input(site, node.operands[0]), options_.stop_at_nan);
       case Op::declare:
         state_.memory.declare(static_cast<BufferId>(node.bits));
@@ -124,6 +126,18 @@ class Run {
       case Op::loop: return run_loop(static_cast<LoopId>(node.bits), node.body);
       default:
         if (indexing_.value(node.index) != 0) run_block(node.body);
+    }
+  }
+
+  /// Warns, once for each line, where a slip has cut the store short.
+  void check_length(const Site& site) {
+    for (const ShortStore& doubt :
+         std::ranges::equal_range(graph_.short_stores, site.id, {}, &ShortStore::store)) {
+      const std::int64_t limit = std::max<std::int64_t>(indexing_.value(doubt.limit), 0);
+      if (limit < indexing_.value(doubt.wanted) &&
+          warned_lines_.insert(site.node().where.line).second) {
+        warn_of_short_store(site, doubt);
+      }
     }
   }
 
@@ -203,6 +217,7 @@ class Run {
   State state_;
   std::vector<Value> values_;
   std::vector<std::vector<NodeId>> dying_;
+  std::set<int> warned_lines_;
 };
 
 }  // namespace

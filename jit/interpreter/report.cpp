@@ -2,8 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <cstdio>
+#include <tuple>
+
+#include "dsl/graph/print.hpp"
 #include "dsl/graph/query.hpp"
+#include "dsl/planner/size.hpp"
 #include "jit/interpreter/arithmetic.hpp"
+#include "runtime/call/fault.hpp"
 
 namespace tilewright::detail::interpreter {
 namespace {
@@ -28,8 +34,7 @@ std::string iterations(const Site& site) {
 }
 
 std::string target_name(const Graph& graph, const Node& node) {
-  const BufferId buffer = graph.accesses[node.access].buffer;
-  return buffer == none ? "a tile" : fmt::format("'{}'", graph.buffers[buffer].name);
+  return quoted(graph, graph.accesses[node.access].buffer);
 }
 
 std::string tile_element(const Site& site, std::size_t at) {
@@ -53,6 +58,12 @@ std::string_view verb(const Node& node) {
 }  // namespace
 
 void report_bound(const Site& site, std::size_t at, const Bound& bound, std::int64_t index) {
+  if (is_position_dim(bound.dim) && !bound.proven) {
+    throw fault_error({.kind = FaultKind::out_of_bounds,
+                       .value = index,
+                       .limit = site.indexing.value(bound.size)},
+                      {site.graph.name, {}, bound.dim, site.node().where});
+  }
   const std::string what =
       fmt::format("{} of the tile {} {}, but index {} is outside dimension {}, of size {}",
                   tile_element(site, at), verb(site.node()), tensor_element(site, at), index,
@@ -79,20 +90,28 @@ void report_undefined(const Site& site, std::size_t at, std::string_view role, N
 
 void report_race(const Site& site, const Race& race) {
   const Node& other = site.graph.nodes[race.other];
+  const Buffer& buffer = site.graph.buffers[site.graph.accesses[other.access].buffer];
+  const std::string slots =
+      buffer.slots < planner::block_count(buffer)
+          ? fmt::format("Blocks that are a multiple of multi_buffer = {} apart share a slot. ",
+                        buffer.slots)
+          : "";
   fail(site, "parallel-dependence",
        fmt::format("iteration {} of the parallel_for at line {} {} {}, which iteration {} {} at "
                    "line {}",
                    race.iteration, site.graph.nodes[site.graph.loops[race.loop].node].where.line,
                    verb(site.node()), tensor_element(site, race.at), race.other_iteration,
                    verb(other), other.where.line),
-       "Make the indices distinct, combine with one kind of atomic, or use serial_for");
+       slots +
+           "Make the indices distinct, combine with one kind of atomic (tw::atomic_add for a sum), "
+           "or use serial_for");
 }
 
 void report_stale(const Site& site, std::int64_t block, std::int64_t usurper) {
   fail(site, "stale-block",
        fmt::format("block {} of {} is read after block {} has reused its slot", block,
                    target_name(site.graph, site.node()), usurper),
-       "Read it sooner, or raise the multi-buffer factor");
+       "Read it sooner, or raise multi_buffer");
 }
 
 void report_unmapped(const Site& site, const Unmapped& fault) {
@@ -120,6 +139,17 @@ void report_nan(const Site& site, std::size_t at, std::span<const Value> operand
   }
   fail(site, "nan-found", what,
        "It is the first NaN of this call; Options::stop_at_nan asked for it");
+}
+
+void warn_of_short_store(const Site& site, const ShortStore& doubt) {
+  const Location where = site.node().where;
+  const std::string text = fmt::format(
+      "{}:{}: warning: {}: in kernel '{}', the value has {} live position(s) along axis {} and its "
+      "destination in {} has {}, so the rest stay unwritten{}. {}\n",
+      where.file, where.line, doubt.halo ? "short-halo" : "unrelated-slices", site.graph.name,
+      site.box[doubt.axis], doubt.axis, target_name(site.graph, site.node()),
+      site.indexing.value(doubt.wanted), iterations(site), explain(doubt));
+  std::ignore = std::fputs(text.c_str(), stderr);
 }
 
 void report_out_of_memory(const Graph& graph, NodeId id) {

@@ -34,5 +34,7 @@ struct Site {
 /// `operands` are those of an elementwise function, at the site's box.
 [[noreturn]] void report_nan(const Site& site, std::size_t at, std::span<const Value> operands);
 [[noreturn]] void report_out_of_memory(const Graph& graph, NodeId id);
+/// Writes to standard error, and lets the run go on.
+void warn_of_short_store(const Site& site, const ShortStore& doubt);
 
 }  // namespace tilewright::detail::interpreter

@@ -6,7 +6,22 @@
 
 namespace tilewright::detail {
 
+std::string position_complaint(std::int32_t dim, std::int64_t index, std::int64_t size) {
+  const auto type = static_cast<DType>(-1 - dim);
+  const std::uint64_t below_zero = is_float(type) || is_signed_integer(type) ? size / 2 : 0;
+  return fmt::format(
+      "{} cannot hold the position {}. Ask for a type that can, as in tw::positions<std::int64_t>; "
+      "argmax, argmin and top_k need a shorter tile",
+      name_of(type), static_cast<std::int64_t>(static_cast<std::uint64_t>(index) - below_zero));
+}
+
 Error fault_error(const Fault& fault, const FaultSite& site) {
+  if (is_position_dim(site.dim)) {
+    return {"dtype-mismatch",
+            fmt::format("in kernel '{}', {}", site.kernel,
+                        position_complaint(site.dim, fault.value, fault.limit)),
+            site.where};
+  }
   const std::string tensor = site.tensor.empty() ? "the tile" : fmt::format("'{}'", site.tensor);
   if (fault.kind == FaultKind::unmapped_address) {
     return {"unmapped-address",

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
+#include <tilewright/dtype.hpp>
 #include <tilewright/error.hpp>
 
 #include "runtime/launch/abi.hpp"
@@ -17,6 +19,13 @@ struct FaultSite {
   std::int32_t dim = 0;
   Location where;
 };
+
+/// The `dim` of a bound that keeps a position inside `type`, counting from that type's lowest
+/// value.
+constexpr std::int32_t position_dim(DType type) { return -1 - static_cast<std::int32_t>(type); }
+constexpr bool is_position_dim(std::int32_t dim) { return dim < 0; }
+/// The message of the dtype-mismatch for such a bound, when `index` is not in [0, size).
+std::string position_complaint(std::int32_t dim, std::int64_t index, std::int64_t size);
 
 Error fault_error(const Fault& fault, const FaultSite& site);
 

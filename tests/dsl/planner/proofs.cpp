@@ -42,7 +42,7 @@ TEST_CASE("out-of-bounds, when planning") {
     });
   };
   CHECK_NOTHROW(last(1));
-  check_throws([&] { last(0); }, "out-of-bounds", line, {"x.size0"});
+  check_throws([&] { last(0); }, "out-of-bounds", line, {"x.extent(0)"});
 }
 
 TEST_CASE("out-of-bounds, from the call") {

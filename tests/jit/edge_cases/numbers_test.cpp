@@ -182,6 +182,97 @@ TEST_CASE("Integers wrap, but a literal must fit its type") {
                {"128"});
 }
 
+TEST_CASE("A constant row is its own mean, and has no variance") {
+  EVERYWHERE(options);
+  const auto centred = [](const auto& t) { return max(abs(t - mean(t, 1)), 1); };
+  const auto spread = [](const auto& t) { return variance(t, 1); };
+  for (const double value : {1234.567, -100000.3, 12345678.0, 3e38, 1e-42}) {
+    const Values row(777, value);
+    CHECK(reduced<float>(options, row, 1024, centred) == 0);
+    CHECK(reduced<double>(options, row, 1024, centred) == 0);
+    CHECK(reduced<float>(options, row, 1024, spread) == 0);
+  }
+  Values row(777, 0.1F);
+  row[0] = 5;
+  const auto all_but_first = [](Floats t) { return mean(t.masked(iota(t.shape(), 1) > 0), 1); };
+  CHECK(reduced<float>(options, row, 1024, all_but_first) == 0.1F);
+  CHECK(std::isnan(reduced<float>(options, {5}, 1024, all_but_first)));
+}
+
+TEST_CASE("The variance does not feel a common offset") {
+  EVERYWHERE(options);
+  const auto spread = [](const auto& t) { return variance(t, 1); };
+  CHECK(reduced<float>(options, {0x1p23, 0x1p23 + 1}, 4, spread) == 0.25);
+  CHECK(reduced<std::int32_t, float>(options, {2e9, 2e9 + 1, 2e9 + 2, 2e9 + 3}, 8, spread) == 1.25);
+  CHECK(reduced<std::uint32_t, float>(options, {4e9, 4e9 + 1}, 8, spread) == 0.25);
+  using Longs = const Tile<std::int64_t>&;
+  constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+  const auto far_down = [&](Longs t) { return variance(t + lowest, 1); };
+  CHECK(reduced<std::int64_t, float>(options, {0, 1, 2, 3}, 8, far_down) == 1.25);
+  CHECK(reduced<std::int64_t, float>(options, {-0x1p63, 0x1p62}, 8, spread) == 0x1.2p125);
+  const auto far_up = [](const Tile<std::uint64_t>& t) { return variance(~t, 1); };
+  CHECK(reduced<std::uint64_t, float>(options, {0, 1, 2, 3}, 8, far_up) == 1.25);
+}
+
+TEST_CASE("Large integers cancel in a mean") {
+  EVERYWHERE(options);
+  CHECK(reduced<std::int32_t, float>(options, {2e9 + 1, -2e9}, 8,
+                                     [](Ints t) { return mean(t, 1); }) == 0.5);
+  const auto shifted = [](const Tile<std::int64_t>& t) { return mean(t - 3, 1); };
+  CHECK(reduced<std::int64_t, float>(options, {0x1p62, -0x1p62}, 8, shifted) == -3);
+}
+
+TEMPLATE_TEST_CASE("floor_div of floats is the floor of the exact quotient", "", float, double) {
+  EVERYWHERE(options);
+  // The remainder is exact, and the answers are small enough to be rounded into place.
+  Values row;
+  for (int i = -200; i <= 200; ++i) row.push_back(static_cast<TestType>(i / 10.0));
+  for (const double number : {0.1, -0.1, 0.7, 2.0}) {
+    const auto b = static_cast<TestType>(number);
+    Values expected;
+    for (const double a : row) {
+      const double rest = std::fmod(a, static_cast<double>(b));
+      expected.push_back(std::round((a - rest) / b) - (rest * b < 0 ? 1 : 0));
+    }
+    const auto share = [b](const Tile<TestType>& t) { return floor_div(t, b); };
+    CHECK(difference(mapped<TestType>(options, row, share), expected) == "");
+  }
+  const auto over = [&](double b) {
+    return mapped<TestType>(options, {1e-40, -1e-40, 0, inf},
+                            [b](const Tile<TestType>& t) { return floor_div(t, b); });
+  };
+  CHECK(difference(over(1e30), {0, -1, 0, nan}) == "");
+  CHECK(difference(over(-inf), {-1, 0, 0, nan}) == "");
+  CHECK(difference(over(0), {inf, -inf, nan, inf}) == "");
+}
+
+TEST_CASE("A reciprocal is correctly rounded") {
+  EVERYWHERE(options);
+  const Values row = values_of(random_tensor(DType::f32, {100}, 2, -50, 50));
+  Values expected;
+  for (const double value : row) expected.push_back(1 / static_cast<float>(value));
+  CHECK(difference(mapped<float>(options, row, [](Floats t) { return reciprocal(t); }), expected) ==
+        "");
+}
+
+TEST_CASE("Negative zeros add up to a negative zero, and nothing to a positive one") {
+  const Options options = interpreted();
+  const auto is_negative = [&](const Values& row, const Function<float, float>& function) {
+    const double result = reduced<float>(options, row, 4, function);
+    CHECK(result == 0);
+    return std::signbit(result);
+  };
+  const auto zeros_of = [](Floats t) { return t.masked(t == 0); };
+  CHECK(is_negative({-0.0, -0.0}, [](Floats t) { return sum(t, 1); }));
+  CHECK(is_negative({-0.0, -0.0}, [](Floats t) { return mean(t, 1); }));
+  CHECK(is_negative({-0.0, 1}, [&](Floats t) { return sum(zeros_of(t), 1); }));
+  CHECK(is_negative({-0.0, 1}, [&](Floats t) { return partition_sum(transpose(zeros_of(t))); }));
+  CHECK(is_negative({1, -0.0}, [&](Floats t) { return max(cumsum(zeros_of(t)), 1); }));
+  CHECK_FALSE(is_negative({-0.0, 0.0}, [](Floats t) { return sum(t, 1); }));
+  CHECK_FALSE(is_negative({1, 1}, [&](Floats t) { return sum(zeros_of(t), 1); }));
+  CHECK_FALSE(is_negative({-0.0}, [](Floats t) { return sum(t(all, slice(2, 2)), 1); }));
+}
+
 TEST_CASE("An ordered sum is the sequential one") {
   EVERYWHERE(options);
   const Values row = values_of(random_tensor(DType::f32, {1001}, 1, -1e3, 1e3));

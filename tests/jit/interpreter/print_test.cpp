@@ -1,42 +1,12 @@
-#include <unistd.h>
-
-#include <cstdio>
-
 #include <tilewright/kernel.hpp>
 #include <tilewright/language.hpp>
 
 #include "tests/support/everywhere.hpp"
+#include "tests/support/output.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace tw = tilewright;
 using namespace tilewright::test;
-
-namespace {
-
-std::string output_of(const std::function<void()>& action) {
-  std::fflush(stdout);
-  std::FILE* file = std::tmpfile();
-  const int saved = dup(STDOUT_FILENO);
-  REQUIRE((file != nullptr && saved >= 0));
-  dup2(fileno(file), STDOUT_FILENO);
-  const auto restore = [&] {
-    std::fflush(stdout);
-    dup2(saved, STDOUT_FILENO);
-    close(saved);
-  };
-  try {
-    action();
-  } catch (const tw::Error& error) {
-    std::fputs(error.what(), stdout);
-  }
-  restore();
-  std::string text(4096, '\0');
-  text.resize(std::max<ssize_t>(pread(fileno(file), text.data(), text.size(), 0), 0));
-  std::fclose(file);
-  return text;
-}
-
-}  // namespace
 
 TEST_CASE("print shows the live elements of each iteration, alike on every engine") {
   EVERYWHERE(options);
