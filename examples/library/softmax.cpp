@@ -55,21 +55,39 @@ Unary softmax(const Options& options) {
 }
 
 template <class Id>
-Kernel<In<float>, In<Id>, Out<float>> cross_entropy(const Options& options) {
-  const auto body = [](In<float> logits, In<Id> labels, Out<float> loss) {
+Kernel<In<float>, In<Id>, Out<float>> cross_entropy(CrossEntropySettings settings,
+                                                    const Options& options) {
+  const auto body = [ignored = settings.ignore_index](In<float> logits, In<Id> labels,
+                                                      Out<float> loss) {
     const Sizes leading = drop_last(sizes_of(logits, "logits", 1), 1);
     expect_shape(labels, "labels", leading);
     expect_shape(loss, "loss", leading);
     parallel_rows(logits, [&](const Rows& rows) {
       const Exponentials e = sum_exponentials(logits, rows);
-      const Tile label = from_end(load(rows(labels.expand_dims(labels.rank()))), logits.shape(-1));
-      const Tile chosen = load(rows(logits, label));
-      store(rows(loss.expand_dims(loss.rank())), e.peak - chosen + log(e.total));
+      const Tile label = load(rows(labels.expand_dims(labels.rank())));
+      const Tile position = from_end(label, logits.shape(-1));
+      const auto result = rows(loss.expand_dims(loss.rank()));
+      if (ignored) {
+        const Tile counts = cast<std::int64_t>(label) != *ignored;
+        const Tile chosen = load(rows(logits, position), counts, 0);
+        store(result, where(counts, e.peak - chosen + log(e.total), 0));
+      } else {
+        store(result, e.peak - load(rows(logits, position)) + log(e.total));
+      }
     });
   };
   return kernel("cross_entropy", body, options);
 }
 
+template <class Id>
+Kernel<In<float>, In<Id>, Out<float>> cross_entropy(const Options& options) {
+  return cross_entropy<Id>({}, options);
+}
+
+template Kernel<In<float>, In<std::int32_t>, Out<float>> cross_entropy(CrossEntropySettings,
+                                                                       const Options&);
+template Kernel<In<float>, In<std::int64_t>, Out<float>> cross_entropy(CrossEntropySettings,
+                                                                       const Options&);
 template Kernel<In<float>, In<std::int32_t>, Out<float>> cross_entropy(const Options&);
 template Kernel<In<float>, In<std::int64_t>, Out<float>> cross_entropy(const Options&);
 

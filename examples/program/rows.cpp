@@ -1,4 +1,6 @@
 // Entries for the operations along the last axis.
+#include <optional>
+
 #include "entries.hpp"
 
 namespace program {
@@ -118,18 +120,28 @@ tw::KernelEntry top_k() {
           .tolerance = 0};
 }
 
+// Any small number may be a label, and -1 and -100 are the usual ones to ignore.
+constexpr double no_label = 1e18;
+
+std::optional<std::int64_t> ignored_label(const tw::Settings& settings) {
+  if (settings.real("ignore_index") == no_label) return std::nullopt;
+  return settings.integer("ignore_index");
+}
+
 tw::KernelEntry cross_entropy() {
   const auto make = [](const tw::Request& r) {
+    const kernels::CrossEntropySettings settings = {ignored_label(r.settings)};
     return r.inputs[1].dtype() == DType::i32
-               ? call(kernels::cross_entropy<std::int32_t>(r.options), r, shape_of(r, 1))
-               : call(kernels::cross_entropy<std::int64_t>(r.options), r, shape_of(r, 1));
+               ? call(kernels::cross_entropy<std::int32_t>(settings, r.options), r, shape_of(r, 1))
+               : call(kernels::cross_entropy<std::int64_t>(settings, r.options), r, shape_of(r, 1));
   };
-  const auto right = [](const Inputs& in, const tw::Settings&) {
-    return reference::cross_entropy(in[0], in[1]);
+  const auto right = [](const Inputs& in, const tw::Settings& s) {
+    return reference::cross_entropy(in[0], in[1], ignored_label(s));
   };
   return {.name = "cross_entropy",
           .summary = "the loss of each row of logits against its label",
           .inputs = {{"logits", {1024, 1000}}, {"labels", {1024}, id_types()}},
+          .settings = {{"ignore_index", no_label}},
           .make = make,
           .reference = answer(right),
           .tolerance = 1e-5};

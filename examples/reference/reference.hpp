@@ -30,7 +30,8 @@ Array softmax(const Array& x);
 Array layer_norm(const Array& x, const Array& scale, const Array& bias, double epsilon = 1e-5);
 Array rms_norm(const Array& x, const Array& scale, double epsilon = 1e-5);
 Array cumsum(const Array& x);
-Array cross_entropy(const Array& logits, const Array& labels);
+Array cross_entropy(const Array& logits, const Array& labels,
+                    std::optional<std::int64_t> ignored = {});
 /// The values and their indices.
 std::array<Array, 2> top_k(const Array& x, std::int64_t k);
 

@@ -55,10 +55,11 @@ Array cumsum(const Array& x) {
   return change_rows(x, [](Row row) { std::partial_sum(row.begin(), row.end(), row.begin()); });
 }
 
-Array cross_entropy(const Array& logits, const Array& labels) {
+Array cross_entropy(const Array& logits, const Array& labels, std::optional<std::int64_t> ignored) {
   const Array logs = change_rows(logits, log_softmax);
   return Array::generate(labels.shape(), [&](Dims at) {
     const auto label = static_cast<std::int64_t>(labels[at]);
+    if (label == ignored) return 0.0;
     at.push_back(label < 0 ? label + logits.size(-1) : label);
     return -logs[at];
   });

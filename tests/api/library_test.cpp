@@ -69,6 +69,10 @@ TEST_CASE("API: the kernel library") {
   check_kernel<In, Out, tw::Out<std::int64_t>>(kernels::top_k(options), "top_k");
   check_kernel<In, Ids, Out>(kernels::cross_entropy(options), "cross_entropy");
   check_kernel<In, WideIds, Out>(kernels::cross_entropy<std::int64_t>(options), "cross_entropy");
+  const kernels::CrossEntropySettings padding = {.ignore_index = -100};
+  check_kernel<In, Ids, Out>(kernels::cross_entropy(padding, options), "cross_entropy");
+  check_kernel<In, WideIds, Out>(kernels::cross_entropy<std::int64_t>(padding, options),
+                                 "cross_entropy");
   check_kernel<In, Ids, Out>(kernels::embedding(options), "embedding");
   check_kernel<In, WideIds, Out>(kernels::embedding<std::int64_t>(options), "embedding");
   check_kernel<Ids, In, tw::InOut<float>>(kernels::embedding_gradient(options),

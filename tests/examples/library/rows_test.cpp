@@ -99,3 +99,23 @@ TEST_CASE("cross entropy") {
   CHECK(error_of("cross_entropy", {seeded({2, 5}), seeded({3}, 0, 5, DType::i32)}) ==
         "shape-mismatch");
 }
+
+TEST_CASE("cross entropy with a label to ignore") {
+  check("cross_entropy", {seeded({130, 7}, -9, 9), seeded({130}, -1, 7, DType::i32)},
+        {{"ignore_index", -1}});
+  check("cross_entropy", {seeded({2, 9, 5}), seeded({2, 9}, 0, 5, DType::i64)},
+        {{"ignore_index", 3}});
+
+  const float nan = std::numeric_limits<float>::quiet_NaN();
+  const tw::Tensor logits = tw::Tensor::from_vector<float>({0, 0, nan, 1, 5, 5}, {3, 2});
+  const tw::Tensor labels = tw::Tensor::from_vector<std::int32_t>({1, -100, -1}, {3});
+  const std::vector<float> loss =
+      run("cross_entropy", {logits, labels}, {{"ignore_index", -100}})[0].to_vector<float>();
+  CHECK(std::abs(loss[0] - std::log(2.0)) < 1e-6);
+  CHECK(loss[1] == 0);
+  CHECK(std::abs(loss[2] - std::log(2.0)) < 1e-6);
+  // No int32 is this label, although -100 has its low bits.
+  for (const Changes& changes : {Changes{}, Changes{{"ignore_index", 0x1p32 - 100}}}) {
+    CHECK(error_of("cross_entropy", {logits, labels}, changes) == "index-out-of-range");
+  }
+}

@@ -57,6 +57,16 @@ Kernel<In<float>, Out<float>, Out<std::int64_t>> top_k(const Options& options = 
 /// int64.
 template <class Id = std::int32_t>
 Kernel<In<float>, In<Id>, Out<float>> cross_entropy(const Options& options = {});
+/// The settings of a cross entropy.
+struct CrossEntropySettings {
+  /// A row with this label has a loss of 0, whatever its logits. It need not be a class, and is
+  /// compared before a negative label counts from the end.
+  std::optional<std::int64_t> ignore_index{};
+};
+/// The same, with a label to ignore.
+template <class Id = std::int32_t>
+Kernel<In<float>, In<Id>, Out<float>> cross_entropy(CrossEntropySettings settings,
+                                                    const Options& options);
 
 // Matrix products. Leading dimensions broadcast; a vector is a row on the left, a column on the
 // right.
