@@ -13,6 +13,7 @@
 #include "jit/driver/request.hpp"
 #include "jit/kernel/inspect.hpp"
 #include "jit/measure/text.hpp"
+#include "jit/tune/checker.hpp"
 #include "runtime/files/atomic_file.hpp"
 
 namespace tilewright::detail {
@@ -100,11 +101,11 @@ std::string run_command(const Registry& registry, const CommandLine& line) {
   check_output_paths(call, line);
   // The kernel's own checks come first, and the reference before an input is updated in place.
   compile_and_warn(call);
-  const std::vector<Tensor> expected =
-      line.check ? entry.reference(request) : std::vector<Tensor>();
+  std::optional<Checker> checker;
+  if (line.check) checker.emplace(entry, request);
   call();
-  if (line.check) {
-    if (const auto mismatch = find_mismatch(call.outputs(), expected, entry.tolerance)) {
+  if (checker) {
+    if (const auto mismatch = checker->mismatch(call.outputs())) {
       throw std::runtime_error(entry.name + " differs from its reference: " + *mismatch);
     }
   }
@@ -157,11 +158,13 @@ std::string tune_command(const Registry& registry, const CommandLine& line) {
     request.settings = candidate;
     return entry.make(request);
   };
+  std::optional<Checker> checker;
   if (entry.reference) {
     check_shapes(entry, request);
-    options.expected = entry.reference(request);
+    checker.emplace(entry, request);
   }
-  const TuneResult result = autotune(settings, make, options);
+  const TuneResult result =
+      autotune(settings, make, options, std::move(checker), std::source_location::current());
   return fmt::format("best: {}: {}\nsaved in {}\n", to_string(result.best),
                      duration_text(result.median_seconds), options.file);
 }

@@ -7,11 +7,11 @@
 #include <exception>
 #include <utility>
 
-#include <tilewright/registry.hpp>
-
+#include "jit/kernel/inspect.hpp"
 #include "jit/measure/sampling.hpp"
 #include "jit/measure/saved_outputs.hpp"
 #include "jit/measure/text.hpp"
+#include "jit/tune/checker.hpp"
 #include "jit/tune/records.hpp"
 
 namespace tilewright {
@@ -46,12 +46,21 @@ std::vector<Settings> candidates_of(const std::vector<Setting>& declared, detail
   return all;
 }
 
+std::vector<Tensor> inputs_of(const Call& call) {
+  std::vector<Tensor> inputs;
+  const std::vector<detail::ParameterType>& parameters = detail::parameters_of(call.kernel());
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Tensor* tensor = call.arguments()[i].tensor();
+    if (tensor != nullptr && parameters[i].kind != detail::ParameterKind::out)
+      inputs.push_back(*tensor);
+  }
+  return inputs;
+}
+
 class Tuner {
  public:
-  Tuner(const CallFactory& make, const TuneOptions& options) : make_(make), options_(options) {
-    // Copies, in case the caller's are the very tensors that the candidates write.
-    if (!options.expected.empty()) expect(options.expected);
-  }
+  Tuner(const CallFactory& make, const TuneOptions& options, std::optional<detail::Checker> checker)
+      : make_(make), options_(options), checker_(std::move(checker)) {}
 
   Trial judge(const Settings& settings) {
     try {
@@ -80,17 +89,16 @@ class Tuner {
   }
 
  private:
-  void expect(const std::vector<Tensor>& outputs) {
-    expected_.emplace();
-    for (const Tensor& output : outputs) expected_->push_back(output.clone());
-  }
-
   std::optional<std::string> check(const Call& call) {
     const detail::SavedOutputs saved(call);
+    // Before the call, in case the caller's are the very tensors that the candidates write.
+    if (!checker_ && !options_.expected.empty()) {
+      checker_.emplace(options_.expected, inputs_of(call), options_.tolerance);
+    }
     saved.spoil();
     call();
-    if (expected_) return find_mismatch(call.outputs(), *expected_, options_.tolerance);
-    expect(call.outputs());
+    if (checker_) return checker_->mismatch(call.outputs());
+    checker_.emplace(call.outputs(), inputs_of(call), options_.tolerance);
     return std::nullopt;
   }
 
@@ -113,7 +121,7 @@ class Tuner {
 
   const CallFactory& make_;
   const TuneOptions& options_;
-  std::optional<std::vector<Tensor>> expected_;
+  std::optional<detail::Checker> checker_;
   std::exception_ptr first_refusal_;
 };
 
@@ -139,6 +147,12 @@ void print_progress(const Trial& trial, std::size_t done, std::size_t total) {
 
 TuneResult autotune(const std::vector<Setting>& settings, const CallFactory& make,
                     const TuneOptions& options, detail::Location where) {
+  return detail::autotune(settings, make, options, std::nullopt, where);
+}
+
+TuneResult detail::autotune(const std::vector<Setting>& settings, const CallFactory& make,
+                            const TuneOptions& options, std::optional<Checker> checker,
+                            Location where) {
   const std::vector<Settings> candidates = candidates_of(settings, where);
   std::optional<detail::TuningRecord> record;
   if (!options.file.empty()) {
@@ -146,7 +160,7 @@ TuneResult autotune(const std::vector<Setting>& settings, const CallFactory& mak
     record->check_writable();
   }
 
-  Tuner tuner(make, options);
+  Tuner tuner(make, options, std::move(checker));
   std::vector<Trial> trials;
   for (const Settings& candidate : candidates) {
     trials.push_back(tuner.judge(candidate));

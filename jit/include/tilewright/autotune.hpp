@@ -42,7 +42,7 @@ struct TuneOptions {
   /// The right outputs. By default they are those of the first candidate that runs, and the
   /// declared defaults are tried first.
   std::vector<Tensor> expected{};
-  double tolerance = 1e-4;   ///< For floats, absolute plus relative. Integers must be equal.
+  double tolerance = 1e-4;   ///< For floats, at the problem's scale. Integers must be equal.
   double max_seconds = 0.2;  ///< Of timing, for each candidate.
   /// Told of each candidate once it is judged. It may be null.
   std::function<void(const Trial&, std::size_t done, std::size_t total)> progress = print_progress;

@@ -42,14 +42,15 @@ struct KernelEntry {
   std::function<std::vector<Tensor>()> samples{};
   /// The right outputs, found without the kernel. Their element types may be wider.
   std::function<std::vector<Tensor>(const Request&)> reference{};
-  double tolerance = 1e-4;  ///< For floats, absolute plus relative. Integers must be equal.
+  double tolerance = 1e-4;  ///< For floats, at the problem's scale. Integers must be equal.
 };
 
 /// The entry's sample inputs and default settings.
 Request sample_request(const KernelEntry& entry, const Options& options = {});
 
-/// Says where `actual` first differs from `expected` by more than `tolerance * (1 + |expected|)`,
-/// or gives nothing if they agree. NaN agrees with NaN, and integers must be equal.
+/// Says where `actual` first differs from `expected` by more than `tolerance * (1 + size)`, or
+/// gives nothing if they agree. The size is the expected element's, or the lower quartile of its
+/// row's if that is more. NaN agrees with NaN, and integers must be equal.
 std::optional<std::string> find_mismatch(const std::vector<Tensor>& actual,
                                          const std::vector<Tensor>& expected, double tolerance);
 
