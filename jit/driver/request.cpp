@@ -16,7 +16,7 @@ Target parse_target(const std::string& name) {
   std::string names;
   for (const Target& target :
        {Target::tonga(), Target::sunda(), Target::cayman(), Target::mariana(), Target::cpu()}) {
-    if (target.name == name) return target;
+    if (spells(name, target.name)) return target;
     names += (names.empty() ? "" : ", ") + target.name;
   }
   refuse(fmt::format("--target is '{}', and must be one of {}", name, names));
@@ -40,7 +40,8 @@ std::pair<std::string, double> parse_set(const std::string& text) {
   const std::size_t equals = text.find('=');
   const std::string name = text.substr(0, equals);
   const std::string digits = equals == std::string::npos ? "" : text.substr(equals + 1);
-  if (digits == "true" || digits == "false") return {name, digits == "true" ? 1 : 0};
+  if (spells(digits, "true")) return {name, 1};
+  if (spells(digits, "false")) return {name, 0};
   double value = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
   if (error != std::errc() || end != digits.data() + digits.size()) {

@@ -1,5 +1,7 @@
 #include "jit/kernel/environment.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 
@@ -31,7 +33,8 @@ std::string_view environment(const char* name) {
 
 bool is_switched_on(const char* name) {
   const std::string_view value = environment(name);
-  return !value.empty() && value != "0" && value != "off" && value != "no" && value != "false";
+  return std::ranges::none_of(std::array{"", "0", "off", "no", "false"},
+                              [&](const char* off) { return spells(value, off); });
 }
 
 std::optional<int> environment_number(const char* name) {

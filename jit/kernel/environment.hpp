@@ -10,7 +10,7 @@
 namespace tilewright::detail {
 
 std::string_view environment(const char* name);
-/// Whether it is set, and not to "0", "off", "no" or "false".
+/// Whether it is set, and not to "0", "off", "no" or "false" in any letter case.
 bool is_switched_on(const char* name);
 /// Nothing unless it is a whole number from 0 to 2^31 - 1.
 std::optional<int> environment_number(const char* name);

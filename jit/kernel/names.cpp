@@ -23,6 +23,13 @@ std::string_view name_of(Stage stage) {
   return pick(std::array{"graph", "plan", "loops", "llvm", "llvm_optimised", "assembly"}, stage);
 }
 
+bool detail::spells(std::string_view text, std::string_view name) {
+  // Not std::tolower, which follows the locale.
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  if (name == name_of(Stage::llvm_optimised) && spells(text, "llvm_optimized")) return true;
+  return std::ranges::equal(text, name, {}, lower);
+}
+
 std::string detail::identifier_for(std::string_view name) {
   constexpr std::size_t longest = 100;
   std::string result(name.empty() ? "unnamed" : name.substr(0, longest));

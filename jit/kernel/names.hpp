@@ -16,11 +16,15 @@ inline constexpr std::array all_engines = {Engine::jit, Engine::interpreter};
 inline constexpr std::array all_stages = {Stage::graph, Stage::plan,           Stage::loops,
                                           Stage::llvm,  Stage::llvm_optimised, Stage::assembly};
 
-/// The one of `values` whose `name_of` is `name`.
+/// Whether a user who typed `text` means the option value `name`, which is in lower case. Letter
+/// case is free, and "optimised" may have a z.
+bool spells(std::string_view text, std::string_view name);
+
+/// The one of `values` whose `name_of` is what `name` spells.
 template <class Enum, std::size_t N>
 std::optional<Enum> find_named(const std::array<Enum, N>& values, std::string_view name) {
   for (Enum value : values) {
-    if (name_of(value) == name) return value;
+    if (spells(name, name_of(value))) return value;
   }
   return std::nullopt;
 }

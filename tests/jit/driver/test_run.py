@@ -70,6 +70,13 @@ class Run(ProgramTest):
         self.check_swish("--isa baseline --threads 1 --target tonga", swish(X))
         self.check_swish("--engine interpreter --stop-at-nan --set beta=true", swish(X))
 
+    def test_option_values_may_be_in_any_letter_case(self) -> None:
+        self.check_swish("--isa BASELINE --engine Jit --target Tonga --set beta=TRUE", swish(X))
+        self.check_swish("--set beta=False", swish(X, 0))
+        expected = self.succeeds("dump swish --stage llvm_optimised").stdout
+        for stage in ("llvm_optimized", "LLVM_Optimized", "LLVM_OPTIMISED"):
+            self.assertEqual(self.succeeds(f"dump swish --stage {stage}").stdout, expected)
+
     def test_options_may_come_first_and_an_input_be_replaced(self) -> None:
         self.succeeds("run --set beta=2 --output x.npy swish x.npy")
         np.testing.assert_allclose(np.load("x.npy"), swish(X, 2), rtol=1e-5, atol=1e-6)
