@@ -11,6 +11,9 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(tilewright_jit PRIVATE LINKER:--version-script=${exports})
 set_property(TARGET tilewright_jit APPEND PROPERTY LINK_DEPENDS ${exports})
 
+# LLVM is given pointers to this library's functions, so dlclose must leave it in place.
+target_link_options(tilewright_jit PRIVATE LINKER:-z,nodelete)
+
 # The disk cache tells one build from another by these ids.
 foreach(layer runtime dsl jit)
   target_link_options(tilewright_${layer} PRIVATE LINKER:--build-id)

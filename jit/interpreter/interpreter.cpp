@@ -10,6 +10,7 @@
 #include "jit/interpreter/arithmetic.hpp"
 #include "jit/interpreter/operations.hpp"
 #include "runtime/launch/abi.hpp"
+#include "runtime/launch/cpu.hpp"
 
 namespace tilewright::detail::interpreter {
 namespace {
@@ -225,5 +226,6 @@ class Run {
 
 void tilewright::detail::interpret(const Graph& graph, std::span<const std::int64_t> arguments,
                                    const InterpreterOptions& options) {
+  const DefaultFloatMode mode;
   interpreter::Run(graph, arguments, options).run_block(0);
 }

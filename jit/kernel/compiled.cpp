@@ -4,12 +4,16 @@
 #include "jit/export/export.hpp"
 #include "jit/kernel/inspect.hpp"
 #include "jit/kernel/state.hpp"
+#include "jit/pipeline/compiling.hpp"
 
 namespace tilewright {
 
 const std::string& Compiled::name() const { return variant_->traced.name; }
 
-std::string Compiled::dump(Stage stage) const { return detail::dump(*variant_, stage); }
+std::string Compiled::dump(Stage stage) const {
+  return detail::compiling(name(), variant_->traced.where,
+                           [&] { return detail::dump(*variant_, stage); });
+}
 
 std::vector<Warning> Compiled::warnings() const {
   std::vector<Warning> warnings;
@@ -31,7 +35,8 @@ double Compiled::compile_seconds() const {
 CodeSource Compiled::source() const { return variant_->source; }
 
 std::string Compiled::export_to(const std::string& directory, detail::Location where) const {
-  return detail::export_variant(*variant_, directory, where);
+  return detail::compiling(name(), where,
+                           [&] { return detail::export_variant(*variant_, directory, where); });
 }
 
 const detail::Plan& detail::plan_of(const Compiled& compiled) {

@@ -7,12 +7,15 @@
 
 #include <fmt/core.h>
 
+#include "runtime/launch/cpu.hpp"
+
 namespace tilewright::detail {
 namespace {
 
 /// Calls `visitor` with the number in the C++ type that holds it exactly.
 template <class Visitor>
 auto visit_number(const Number& number, const Visitor& visitor) {
+  if (number.kind == Number::Kind::single) return visitor(to_double(number.single));
   if (number.kind == Number::Kind::real) return visitor(number.real);
   if (number.kind == Number::Kind::integer) return visitor(number.integer);
   return visitor(static_cast<std::uint64_t>(number.integer));
@@ -29,8 +32,8 @@ std::optional<std::int64_t> encode(const Number& number) {
     return fits ? std::optional(number.integer) : std::nullopt;
   } else {
     const T value = visit_number(number, [](auto exact) { return static_cast<T>(exact); });
-    if (std::isfinite(number.real) && !std::isfinite(static_cast<double>(value)))
-      return std::nullopt;
+    const bool was_finite = visit_number(number, [](auto exact) { return std::isfinite(exact); });
+    if (was_finite && !std::isfinite(static_cast<double>(value))) return std::nullopt;
     if constexpr (is_narrow<T>) {
       return value.bits;
     } else {
@@ -43,11 +46,11 @@ std::string text_of(const Number& number) {
   return visit_number(number, [](auto exact) { return fmt::format("{}", exact); });
 }
 
-}  // namespace
-
-std::int64_t scalar_slot(const Number& number, DType type, std::size_t argument,
-                         const CallSite& site) {
-  if (number.kind == Number::Kind::real && !is_float(type)) {
+// Not inlined, or its arithmetic could be moved to before the mode is set.
+[[gnu::noinline]] std::int64_t convert(const Number& number, DType type, std::size_t argument,
+                                       const CallSite& site) {
+  const bool is_real = number.kind == Number::Kind::real || number.kind == Number::Kind::single;
+  if (is_real && !is_float(type)) {
     site.refuse(
         "dtype-mismatch", argument,
         fmt::format("is the floating-point number {}, but the parameter takes {}. Pass an integer",
@@ -60,6 +63,23 @@ std::int64_t scalar_slot(const Number& number, DType type, std::size_t argument,
                             text_of(number), name_of(type)));
   }
   return *slot;
+}
+
+}  // namespace
+
+std::int64_t scalar_slot(const Number& number, DType type, std::size_t argument,
+                         const CallSite& site) {
+  // Reading the mode takes time, so the usual calls, which round nothing, do without.
+  if (number.kind == Number::Kind::single && type == DType::f32) {
+    return std::bit_cast<std::uint32_t>(number.single);
+  }
+  if (number.kind == Number::Kind::real && type == DType::f64) {
+    return std::bit_cast<std::int64_t>(number.real);
+  }
+  const bool is_whole = number.kind <= Number::Kind::unsigned_integer;
+  if (is_whole && !is_float(type)) return convert(number, type, argument, site);
+  const DefaultFloatMode mode;
+  return convert(number, type, argument, site);
 }
 
 }  // namespace tilewright::detail

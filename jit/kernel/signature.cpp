@@ -65,7 +65,7 @@ Signature signature_of(const Graph& graph, std::span<const Passed> arguments) {
   return signature;
 }
 
-bool serves(const Signature& signature, std::span<const Passed> arguments) {
+bool serves(std::span<const Expectation> signature, std::span<const Passed> arguments) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Tensor* tensor = arguments[i].tensor;
     if (tensor == nullptr) continue;

@@ -18,6 +18,6 @@ std::vector<Alias> aliases_of(std::span<const Passed> arguments);
 /// Of `graph`, which was traced for `arguments`.
 Signature signature_of(const Graph& graph, std::span<const Passed> arguments);
 /// Whether code for `signature` is right for `arguments`, and as fast as new code would be.
-bool serves(const Signature& signature, std::span<const Passed> arguments);
+bool serves(std::span<const Expectation> signature, std::span<const Passed> arguments);
 
 }  // namespace tilewright::detail

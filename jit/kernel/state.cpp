@@ -7,6 +7,7 @@
 #include "jit/interpreter/interpreter.hpp"
 #include "jit/kernel/environment.hpp"
 #include "jit/kernel/fault_site.hpp"
+#include "jit/pipeline/compiling.hpp"
 #include "runtime/launch/launch.hpp"
 
 namespace tilewright {
@@ -56,10 +57,12 @@ const std::shared_ptr<const Variant>& KernelState::variant_for(const Binding& bi
   const std::scoped_lock lock(compiling_);
   if (const auto* found = variants.find(binding.passed())) return *found;
   check_may_compile(variants, binding.call());
-  const auto& added =
-      variants.add(compile(definition_, binding.passed(), count_windows, binding.call()));
+  const auto* added = compiling(definition_.name, binding.call(), [&] {
+    return &variants.add(compile(definition_, binding.passed(), count_windows, binding.call()),
+                         binding.passed());
+  });
   ++compilation_count;
-  return added;
+  return *added;
 }
 
 WindowCounts KernelState::run(const Binding& binding, bool count_windows) {

@@ -17,6 +17,7 @@
 #include "jit/machine/detect.hpp"
 #include "jit/measure/clock.hpp"
 #include "jit/measure/probes.hpp"
+#include "runtime/core/immortal.hpp"
 #include "runtime/launch/launch.hpp"
 
 namespace tilewright {
@@ -96,7 +97,7 @@ double measure_bandwidth(const Probes& probes, int threads, std::size_t working_
 /// A working set of zero stands for the FMA rate.
 double remembered_limit(Isa isa, int threads, std::size_t working_set) {
   static std::mutex mutex;
-  static std::map<std::tuple<Isa, int, std::size_t>, double> limits;
+  auto& limits = immortal<std::map<std::tuple<Isa, int, std::size_t>, double>>();
   const std::scoped_lock lock(mutex);
   double& limit = limits[{isa, threads, working_set}];
   if (limit == 0) {

@@ -13,7 +13,6 @@
 #include "jit/kernel/names.hpp"
 #include "jit/llvm/backend/backend.hpp"
 #include "jit/machine/detect.hpp"
-#include "runtime/launch/cpu.hpp"
 #include "runtime/launch/cpu_quota.hpp"
 
 namespace tilewright::detail {
@@ -85,8 +84,6 @@ std::shared_ptr<const Variant> compile(const Definition& definition,
                                        Location call) {
   const Options& options = definition.options;
   auto variant = std::make_shared<Variant>();
-  const DefaultFloatMode
-      mode;  // Constants that go into cached code must not depend on the caller's.
   Stopwatch stopwatch;
   variant->traced = trace(definition.body, definition.name, definition.where, facts_of(arguments));
   variant->signature = signature_of(variant->traced, arguments);

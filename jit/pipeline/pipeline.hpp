@@ -39,7 +39,7 @@ struct Variant {
   std::vector<PassTime> passes;
 };
 
-/// `call` is blamed for mistakes that no statement of the kernel made.
+/// `call` is blamed for mistakes that no statement of the kernel made. Run it through `compiling`.
 std::shared_ptr<const Variant> compile(const Definition& definition,
                                        std::span<const Passed> arguments, bool count_windows,
                                        Location call);

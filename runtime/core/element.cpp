@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cfenv>
 
 #include <tilewright/element.hpp>
 
@@ -44,6 +45,31 @@ std::uint32_t round_to(const Format& format, std::uint64_t magnitude, int expone
 }
 
 }  // namespace
+
+double to_double(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t field = (bits >> 23) & 0xFF;
+  const std::uint64_t fraction = bits & 0x7F'FFFF;
+  const std::uint64_t sign = std::uint64_t{bits >> 31} << 63;
+  if (field == 0) {
+    // Both steps are exact, and far from a double's own subnormals.
+    const double magnitude = static_cast<std::int32_t>(fraction) * 0x1p-149;
+    return std::bit_cast<double>(sign | std::bit_cast<std::uint64_t>(magnitude));
+  }
+  const std::uint64_t wide_field = field == 0xFF ? 0x7FF : field + (1023 - 127);
+  return std::bit_cast<double>(sign | (wide_field << 52) | (fraction << 29));
+}
+
+// x86 has a mode of its own for long doubles, which DefaultFloatMode leaves alone.
+double to_double(long double value) {
+  const volatile long double exact = value;  // Keeps the conversion between the two changes.
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  std::fesetenv(FE_DFL_ENV);
+  const volatile auto nearest = static_cast<double>(exact);
+  std::fesetenv(&callers);
+  return nearest;
+}
 
 std::uint16_t narrow_bits(DType type, double value) {
   const Format format = format_of(type);

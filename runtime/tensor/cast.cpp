@@ -5,6 +5,7 @@
 
 #include <tilewright/tensor.hpp>
 
+#include "runtime/launch/cpu.hpp"
 #include "runtime/memory/device.hpp"
 #include "runtime/tensor/copy.hpp"
 
@@ -61,6 +62,7 @@ std::vector<std::byte> narrow(const std::vector<From>& values, DType type) {
 Tensor Tensor::cast(DType type, Caller where) const {
   if (type == type_) return clone(where);
   Tensor result = empty(type, shape_, where);
+  const detail::DefaultFloatMode mode;
   std::uint64_t address = result.address_;
   detail::for_each_chunk(*this, [&](std::span<const std::byte> chunk) {
     const std::vector<std::byte> bytes = detail::visit_dtype(

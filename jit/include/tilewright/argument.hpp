@@ -18,8 +18,9 @@ concept NumberLike =
 
 /// A number of any C++ type, held exactly until its parameter's type is known.
 struct Number {
-  enum class Kind : std::uint8_t { integer, unsigned_integer, real };
+  enum class Kind : std::uint8_t { integer, unsigned_integer, real, single };
   Kind kind = Kind::integer;
+  float single = 0;          ///< Not widened here, where the caller's floating-point mode holds.
   std::int64_t integer = 0;  ///< The bits of a uint64, if it is unsigned.
   double real = 0;
 
@@ -29,10 +30,12 @@ struct Number {
     if constexpr (std::is_integral_v<T>) {
       kind = std::is_signed_v<T> ? Kind::integer : Kind::unsigned_integer;
       integer = static_cast<std::int64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
+    } else if constexpr (std::is_class_v<T> || sizeof(T) <= sizeof(float)) {
+      kind = Kind::single;
+      single = static_cast<float>(value);
     } else {
       kind = Kind::real;
-      using Wide = std::conditional_t<std::is_class_v<T>, float, double>;
-      real = static_cast<Wide>(value);
+      real = to_double(value);
     }
   }
 };

@@ -64,9 +64,11 @@ std::string export_object(const Program& program, const Machine& machine, const 
   Unit unit(machine, false);
   unit.define(program, symbol, false);
   unit.optimise();
-  llvm::Function* entry = unit.module().getFunction(symbol);
-  entry->setLinkage(llvm::GlobalValue::InternalLinkage);
-  define_c_function(unit.module(), entry, function);
+  unit.edit([&](llvm::Module& module) {
+    llvm::Function* entry = module.getFunction(symbol);
+    entry->setLinkage(llvm::GlobalValue::InternalLinkage);
+    define_c_function(module, entry, function);
+  });
   return unit.object();
 }
 

@@ -54,8 +54,10 @@ std::string dump_code(const Program& program, const Machine& machine, const std:
   Unit unit(machine, true);
   unit.define(program, symbol, true);
   if (stage != Stage::llvm) unit.optimise();
-  if (stage != Stage::assembly) return print_with_positions(unit.module());
-  return tidy_listing(unit.assembly(), machine.x86 ? "#" : "//");
+  if (stage == Stage::assembly) return tidy_listing(unit.assembly(), machine.x86 ? "#" : "//");
+  std::string text;
+  unit.edit([&](llvm::Module& module) { text = print_with_positions(module); });
+  return text;
 }
 
 }  // namespace tilewright::detail

@@ -5,6 +5,8 @@
 
 #include <tilewright/error.hpp>
 
+#include "jit/llvm/backend/scope.hpp"
+
 namespace tilewright::detail {
 namespace {
 
@@ -30,6 +32,8 @@ std::vector<LineRecord> lines_of(llvm::DWARFContext& dwarf, const FunctionRecord
 }  // namespace
 
 ObjectMap map_object(const std::string& object, const std::string& symbol, std::uint64_t address) {
+  const LlvmScope scope;
+  scope.require(bytes_to_read(object));
   const auto file = unwrap(llvm::object::ObjectFile::createObjectFile({object, symbol}));
   const auto dwarf = llvm::DWARFContext::create(*file);
   ObjectMap map;

@@ -2,6 +2,8 @@
 
 #include <map>
 #include <mutex>
+#include <new>
+#include <tuple>
 
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
@@ -12,6 +14,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -26,6 +29,10 @@
 
 namespace tilewright::detail {
 namespace {
+
+// What LLVM is expected to need, with some to spare: to start, and for each instruction of the IR.
+constexpr std::size_t base_bytes = 4 << 20;
+constexpr std::size_t bytes_per_instruction = 3 << 10;
 
 /// TargetMachines that are not in use, by triple. Making one and its subtargets is slow.
 struct Pool {
@@ -95,40 +102,90 @@ void verify(const llvm::Module& module) {
 
 }  // namespace
 
+/// All that LLVM works on.
+struct Unit::Parts {
+  std::unique_ptr<llvm::TargetMachine> target;
+  std::unique_ptr<llvm::LLVMContext> context;
+  std::unique_ptr<llvm::Module> module;
+  llvm::SmallVector<char, 0> code;
+  llvm::raw_svector_ostream stream{code};
+  std::unique_ptr<llvm::legacy::PassManager> passes;
+
+  void run_passes() {
+    passes->run(*module);
+    passes.reset();
+  }
+};
+
+template <class Step>
+void Unit::attempt(std::size_t bytes, const Step& step) {
+  scope_.require(bytes);
+  const void* stack_notes = llvm::SavePrettyStackState();
+  try {
+    step(*parts_);
+  } catch (const std::bad_alloc&) {
+    llvm::RestorePrettyStackState(stack_notes);
+    std::ignore = parts_.release();  // They are half changed, and their destructors may crash.
+    throw;
+  }
+}
+
 Unit::Unit(const Machine& machine, bool keep_names)
-    : machine_(machine),
-      target_(borrow_target(machine)),
-      context_(std::make_unique<llvm::LLVMContext>()),
-      module_(std::make_unique<llvm::Module>("tilewright", *context_)) {
-  context_->setDiscardValueNames(!keep_names);
-  context_->setDiagnosticHandlerCallBack(record_error, &errors_);
-  module_->setTargetTriple(triple_argument(machine.triple));
-  module_->setDataLayout(target_->createDataLayout());
+    : machine_(machine), parts_(std::make_unique<Parts>()) {
+  attempt(base_bytes, [&](Parts& parts) {
+    parts.target = borrow_target(machine);
+    parts.context = std::make_unique<llvm::LLVMContext>();
+    parts.context->setDiscardValueNames(!keep_names);
+    parts.context->setDiagnosticHandlerCallBack(record_error, &errors_);
+    parts.module = std::make_unique<llvm::Module>("tilewright", *parts.context);
+    parts.module->setTargetTriple(triple_argument(machine.triple));
+    parts.module->setDataLayout(parts.target->createDataLayout());
+  });
 }
 
 Unit::~Unit() {
-  module_.reset();
-  const std::scoped_lock lock(pool().mutex);
-  pool().idle.emplace(machine_.triple, std::move(target_));
+  if (!parts_) return;
+  try {
+    parts_->passes.reset();
+    parts_->module.reset();
+    parts_->context.reset();
+    const std::scoped_lock lock(pool().mutex);
+    pool().idle.emplace(machine_.triple, std::move(parts_->target));
+  } catch (const std::bad_alloc&) {
+    std::ignore = parts_.release();
+  }
+}
+
+void Unit::edit(const std::function<void(llvm::Module&)>& step) {
+  attempt(base_bytes, [&](Parts& parts) { step(*parts.module); });
 }
 
 void Unit::define(const Program& program, const std::string& symbol, bool line_tables) {
-  emit(program, *module_, symbol, line_tables);
-  for (llvm::Function& function : *module_) {
-    if (!function.isDeclaration()) set_machine(function, machine_);
-  }
-  if (is_switched_on("TILEWRIGHT_VERIFY")) verify(*module_);
+  edit([&](llvm::Module& module) {
+    emit(program, module, symbol, line_tables);
+    for (llvm::Function& function : module) {
+      if (!function.isDeclaration()) set_machine(function, machine_);
+    }
+    if (is_switched_on("TILEWRIGHT_VERIFY")) verify(module);
+  });
+}
+
+std::size_t Unit::bytes_for_passes() const {
+  return base_bytes + (bytes_per_instruction * parts_->module->getInstructionCount());
 }
 
 // The emitter writes its own vector loops in SSA form, so little is left to do. Code generation
 // needs this pass manager anyway, and it sets up only the analyses that these passes ask for.
 void Unit::optimise() {
-  llvm::legacy::PassManager passes;
-  passes.add(llvm::createTargetTransformInfoWrapperPass(target_->getTargetIRAnalysis()));
-  passes.add(llvm::createEarlyCSEPass());
-  passes.add(llvm::createLICMPass());
-  passes.add(llvm::createCFGSimplificationPass());
-  passes.run(*module_);
+  attempt(bytes_for_passes(), [](Parts& parts) {
+    parts.passes = std::make_unique<llvm::legacy::PassManager>();
+    parts.passes->add(
+        llvm::createTargetTransformInfoWrapperPass(parts.target->getTargetIRAnalysis()));
+    parts.passes->add(llvm::createEarlyCSEPass());
+    parts.passes->add(llvm::createLICMPass());
+    parts.passes->add(llvm::createCFGSimplificationPass());
+    parts.run_passes();
+  });
 }
 
 std::string Unit::object() { return generate(false); }
@@ -136,20 +193,24 @@ std::string Unit::object() { return generate(false); }
 std::string Unit::assembly() { return generate(true); }
 
 std::string Unit::generate(bool as_text) {
-  llvm::SmallVector<char, 0> bytes;
-  {
-    llvm::raw_svector_ostream stream(bytes);
-    LeanPasses passes(machine_);
-    target_->Options.MCOptions.AsmVerbose = as_text;
+  attempt(bytes_for_passes(), [&](Parts& parts) {
+    // Nothing throws through a kernel, but debuggers, profilers and backtrace() walk through it.
+    for (llvm::Function& function : *parts.module) {
+      if (!function.isDeclaration()) function.setUWTableKind(llvm::UWTableKind::Async);
+    }
+    parts.passes = std::make_unique<LeanPasses>(machine_);
+    parts.target->Options.MCOptions.AsmVerbose = as_text;
+    // gdb is shown the object before it is linked, and then relocates only the debugging sections.
+    parts.target->Options.ForceDwarfFrameSection = !parts.module->debug_compile_units().empty();
     const auto kind =
         as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
-    if (target_->addPassesToEmitFile(passes, stream, nullptr, kind)) {
+    if (parts.target->addPassesToEmitFile(*parts.passes, parts.stream, nullptr, kind)) {
       internal_error("LLVM cannot generate code for " + machine_.triple);
     }
-    passes.run(*module_);
-  }
+    parts.run_passes();
+  });
   if (!errors_.empty()) internal_error("LLVM failed: " + errors_);
-  return {bytes.begin(), bytes.end()};
+  return {parts_->code.begin(), parts_->code.end()};
 }
 
 std::string host_cpu_name() { return llvm::sys::getHostCPUName().str(); }

@@ -1,15 +1,15 @@
 // One module on its way to machine code.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
+#include "jit/llvm/backend/scope.hpp"
 #include "jit/machine/machine.hpp"
 
 namespace llvm {
-class LLVMContext;
 class Module;
-class TargetMachine;
 }  // namespace llvm
 
 namespace tilewright::detail {
@@ -25,7 +25,8 @@ class Unit {
   Unit& operator=(const Unit&) = delete;
   ~Unit();
 
-  llvm::Module& module() { return *module_; }
+  /// Runs `step` on the module. If memory runs out in it, the unit can only be destroyed.
+  void edit(const std::function<void(llvm::Module&)>& step);
   /// Emits the kernel, and lets its functions use the machine's instructions.
   void define(const Program& program, const std::string& symbol, bool line_tables);
   void optimise();
@@ -34,13 +35,18 @@ class Unit {
   std::string assembly();
 
  private:
+  struct Parts;
+
+  /// Runs `step` on the parts, if the system has `bytes` to spare.
+  template <class Step>
+  void attempt(std::size_t bytes, const Step& step);
+  [[nodiscard]] std::size_t bytes_for_passes() const;
   std::string generate(bool as_text);
 
+  LlvmScope scope_;
   const Machine& machine_;
   std::string errors_;
-  std::unique_ptr<llvm::TargetMachine> target_;
-  std::unique_ptr<llvm::LLVMContext> context_;
-  std::unique_ptr<llvm::Module> module_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace tilewright::detail

@@ -1,12 +1,17 @@
 #include "jit/llvm/orc/link.hpp"
 
 #include <mutex>
+#include <new>
+#include <system_error>
+#include <utility>
 
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#include <llvm/ExecutionEngine/Orc/TargetProcess/RegisterEHFrames.h>
 
 #include <tilewright/error.hpp>
 
+#include "jit/llvm/backend/scope.hpp"
 #include "jit/llvm/orc/helpers.hpp"
 #include "jit/llvm/version.hpp"
 #include "runtime/core/immortal.hpp"
@@ -36,6 +41,36 @@ class HelperGenerator : public orc::DefinitionGenerator {
   }
 };
 
+/// Notes where the unwind tables of the object being linked end up.
+class UnwindTableFinder : public orc::ObjectLinkingLayer::Plugin {
+ public:
+  explicit UnwindTableFinder(std::string_view& found) : found_(found) {}
+
+  void modifyPassConfig(orc::MaterializationResponsibility& /*work*/,
+                        llvm::jitlink::LinkGraph& /*graph*/,
+                        llvm::jitlink::PassConfiguration& passes) override {
+    passes.PostFixupPasses.emplace_back([this](llvm::jitlink::LinkGraph& graph) {
+      if (const llvm::jitlink::Section* section = graph.findSectionByName(".eh_frame")) {
+        const llvm::jitlink::SectionRange range(*section);
+        found_ = {range.getStart().toPtr<const char*>(), range.getSize()};
+      }
+      return llvm::Error::success();
+    });
+  }
+  llvm::Error notifyFailed(orc::MaterializationResponsibility& /*work*/) override {
+    return llvm::Error::success();
+  }
+  llvm::Error notifyRemovingResources(orc::JITDylib& /*library*/,
+                                      orc::ResourceKey /*key*/) override {
+    return llvm::Error::success();
+  }
+  void notifyTransferringResources(orc::JITDylib& /*library*/, orc::ResourceKey /*to*/,
+                                   orc::ResourceKey /*from*/) override {}
+
+ private:
+  std::string_view& found_;
+};
+
 std::unique_ptr<orc::ExecutorProcessControl> this_process() {
   auto control = orc::SelfExecutorProcessControl::Create(
       nullptr, std::make_unique<orc::InPlaceTaskDispatcher>());
@@ -43,19 +78,33 @@ std::unique_ptr<orc::ExecutorProcessControl> this_process() {
   return std::move(*control);
 }
 
+}  // namespace
+
 /// A linker and nothing else: a kernel from the disk cache never sets up a code generator.
-struct Session {
-  std::mutex mutex;  ///< Linking is brief, and this keeps `errors` to one link.
-  std::string errors;
+struct LinkSession {
+  /// What one link comes to.
+  struct Outcome {
+    Entry entry = nullptr;
+    std::string_view unwind_tables;
+    std::string errors;
+    bool lacks_memory = false;
+  } outcome;
   std::uint64_t libraries = 0;
   orc::ExecutionSession execution{this_process()};
   orc::ObjectLinkingLayer linker{execution};
   orc::JITDylib& helpers = execution.createBareJITDylib("helpers");
 
-  Session() {
+  LinkSession() {
     helpers.addGenerator(std::make_unique<HelperGenerator>());
-    execution.setErrorReporter(
-        [this](llvm::Error error) { errors += llvm::toString(std::move(error)); });
+    linker.addPlugin(std::make_unique<UnwindTableFinder>(outcome.unwind_tables));
+    execution.setErrorReporter([this](llvm::Error error) { record(std::move(error)); });
+  }
+
+  void record(llvm::Error error) {
+    llvm::handleAllErrors(std::move(error), [this](const llvm::ErrorInfoBase& cause) {
+      outcome.lacks_memory |= cause.convertToErrorCode() == std::errc::not_enough_memory;
+      outcome.errors += " " + cause.message();
+    });
   }
 
   /// Each object has a library to itself, since any number of kernels may have one name.
@@ -71,34 +120,63 @@ struct Session {
     if (libraries % 64 == 0) execution.getSymbolStringPool()->clearDeadEntries();
   }
 
-  llvm::Expected<orc::ExecutorSymbolDef> link(orc::JITDylib& library, std::string_view object,
-                                              const std::string& symbol) {
-    if (auto error = linker.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)))
-      return error;
-    return execution.lookup({&library}, execution.intern(symbol));
+  /// Sets `outcome`, and removes the library if it has no entry.
+  void link(orc::JITDylib& library, std::string_view object, const std::string& symbol) {
+    outcome = {};
+    record(linker.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    if (auto found = execution.lookup({&library}, execution.intern(symbol))) {
+      outcome.entry = found->getAddress().toPtr<Entry>();
+    } else {
+      record(found.takeError());
+      remove_library(library);
+    }
   }
 };
 
-Session& session() { return immortal<Session>(); }
+namespace {
+
+/// An allocation that fails inside ORC leaves the session half changed, and perhaps locked. It is
+/// then left alone for good, with the code that it holds, and the next link starts another.
+struct Sessions {
+  std::mutex mutex;  ///< Linking is brief, and this keeps an outcome to one link.
+  LinkSession* sound = nullptr;
+};
 
 }  // namespace
 
 LinkedObject::LinkedObject(std::string_view object, const std::string& symbol) {
-  const std::scoped_lock lock(session().mutex);
-  session().errors.clear();
-  library_ = &session().add_library();
-  auto found = session().link(*library_, object, symbol);
-  if (!found) {
-    const std::string cause = session().errors + " " + llvm::toString(found.takeError());
-    session().remove_library(*library_);
-    internal_error("ORC cannot link the kernel: " + cause);
+  const LlvmScope scope;
+  scope.require(bytes_to_read(object));
+  auto& sessions = immortal<Sessions>();
+  const std::scoped_lock lock(sessions.mutex);
+  session_ = std::exchange(sessions.sound, nullptr);
+  if (session_ == nullptr) session_ = new LinkSession;
+  library_ = &session_->add_library();
+  session_->link(*library_, object, symbol);
+  sessions.sound = session_;
+
+  const LinkSession::Outcome& outcome = session_->outcome;
+  if (outcome.entry == nullptr) {
+    if (outcome.lacks_memory) throw std::bad_alloc();
+    internal_error("ORC cannot link the kernel:" + outcome.errors);
   }
-  entry_ = found->getAddress().toPtr<Entry>();
+  entry_ = outcome.entry;
+  unwind_tables_ = outcome.unwind_tables;
+  llvm::consumeError(orc::registerEHFrameSection(unwind_tables_.data(), unwind_tables_.size()));
 }
 
 LinkedObject::~LinkedObject() {
-  const std::scoped_lock lock(session().mutex);
-  session().remove_library(*library_);
+  const LlvmScope scope;
+  if (!scope.is_usable()) return;
+  auto& sessions = immortal<Sessions>();
+  const std::scoped_lock lock(sessions.mutex);
+  llvm::consumeError(orc::deregisterEHFrameSection(unwind_tables_.data(), unwind_tables_.size()));
+  if (sessions.sound != session_) return;
+  try {
+    session_->remove_library(*library_);
+  } catch (const std::bad_alloc&) {
+    sessions.sound = nullptr;
+  }
 }
 
 }  // namespace tilewright::detail

@@ -10,6 +10,12 @@
 namespace tilewright {
 namespace detail {
 
+/// The nearest double, whatever the floating-point mode. A cast would follow the caller's rounding,
+/// flush a subnormal if the caller asks for that, or trap.
+double to_double(float value);
+double to_double(long double value);
+inline double to_double(double value) { return value; }
+
 /// The bits of the narrow float `type` nearest to `value`, ties to even. Overflow gives infinity,
 /// or NaN in f8e4m3, which has none. The floating-point mode plays no part.
 std::uint16_t narrow_bits(DType type, double value);
@@ -52,7 +58,7 @@ struct NarrowFloat {
   template <class T>
   static std::uint16_t encode(T value) {
     if constexpr (std::is_floating_point_v<T>) {
-      return narrow_bits(Type, static_cast<double>(value));
+      return narrow_bits(Type, to_double(value));
     } else if constexpr (std::is_signed_v<T>) {
       const auto wide = static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
       return narrow_bits(Type, value < 0 ? 0 - wide : wide, value < 0);

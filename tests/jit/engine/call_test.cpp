@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "jit/kernel/environment.hpp"
 #include "jit/kernel/variants.hpp"
 #include "tests/jit/engine/samples.hpp"
 #include "tests/jit/engine/shell.hpp"
@@ -175,6 +176,39 @@ TEST_CASE("a kernel has a limit on its signatures") {
   CHECK_NOTHROW(touch(x.slice(0, 0, 1)));
 }
 
+TEST_CASE("each of many signatures finds its own code") {
+  // Which sizes it fixes depends on the sizes, so that one rank has several forms.
+  const auto body = [](tw::In<float> x, tw::Out<float> y) {
+    const std::int64_t rows = x.shape(0);
+    const std::int64_t columns = x.rank() == 2 && rows % 2 == 0 ? x.shape(1) : 0;
+    tw::store(y(tw::all), tw::full<float>({1, 1}, (x.rank() * 10'000) + (rows * 100) + columns));
+  };
+  const auto sizes = tw::kernel("sizes", body, interpreted());
+  const tw::Tensor memory = floats(40, 40);
+  const tw::Tensor y = floats(1, 1);
+  std::int64_t wrong = 0;
+  const auto call_with_widths = [&](int first, int last) {
+    for (int rows = 2; rows < 20; ++rows) {
+      sizes(memory.reshape({-1}).slice(0, 0, rows), y);
+      wrong += all_are(y, 10'000 + (rows * 100)) ? 0 : 1;
+      for (int columns = first; columns <= (rows % 2 == 0 ? 5 : last); ++columns) {
+        for (const tw::Tensor& whole : {memory, memory.permute({1, 0})}) {
+          sizes(whole.slice(0, 0, rows).slice(1, 0, columns), y);
+          wrong += all_are(y, 20'000 + (rows * 100) + (rows % 2 == 0 ? columns : 0)) ? 0 : 1;
+        }
+      }
+    }
+  };
+  constexpr int signatures = 18 + (9 * 4 * 2) + (9 * 2);
+  call_with_widths(2, 5);
+  CHECK(sizes.compilations() == signatures);
+  call_with_widths(2, 30);
+  // A stride means nothing where the size is 1, so these differ from the traced ones and yet fit.
+  sizes(memory.slice(0, 0, 3).slice(1, 0, 1, 2), y);
+  CHECK(sizes.compilations() == signatures);
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("a kernel has a limit on its parameters") {
   const int line = __LINE__ + 3;
   const auto call_with = [](std::size_t count) {
@@ -200,6 +234,15 @@ TEST_CASE("the environment sets the default options") {
                               "2x");
   const auto offset = samples::offset(1);
   check_throws([&] { offset(x, x); }, "bad-argument", __LINE__, {"TILEWRIGHT_", "'2x'"});
+}
+
+TEST_CASE("the environment's values may be in any letter case") {
+  const shell::Variable isa("TILEWRIGHT_ISA", "BaseLine");
+  const shell::Variable engine("TILEWRIGHT_ENGINE", "INTERPRETER");
+  CHECK(tw::Options().isa == tw::Isa::baseline);
+  CHECK(tw::Options().engine == tw::Engine::interpreter);
+  const shell::Variable off("TILEWRIGHT_GDB", GENERATE("OFF", "No", "False"));
+  CHECK_FALSE(tw::detail::is_switched_on("TILEWRIGHT_GDB"));
 }
 
 TEST_CASE("options that cannot be met are refused") {

@@ -46,6 +46,14 @@ TEST_CASE("a C program runs exported kernels without LLVM") {
   CHECK((contains(message, "'table'") && contains(message, "size is 3")));
 }
 
+TEST_CASE("each function of an exported object has an unwind table") {
+  const shell::Folder folder;
+  export_samples(folder, GENERATE(tw::Isa::native, tw::Isa::neon));
+  const std::string functions = folder.output_of("readelf -sW softmax.o | grep -c ' FUNC '");
+  CHECK(std::stoi(functions) >= 2);
+  CHECK(folder.output_of("readelf -wf softmax.o | grep -c ' FDE '") == functions);
+}
+
 #if defined(__x86_64__)
 TEST_CASE("an object exported with descriptor version 1 still runs") {
   const shell::Folder folder;

@@ -103,6 +103,10 @@ TEST_CASE("a warm call allocates nothing") {
   const tw::Tensor ids = tw::Tensor::zeros<std::int32_t>({rows});
   const tw::Tensor y = floats(rows, 256);
   const std::vector<tw::Argument> arguments = {table, ids, 1, 2.0, y};
+  // With many signatures, the code is found in another way.
+  for (int width = GENERATE(1, 8); width > 1; --width) {
+    lookup.compile(floats(3, width), ids, 1, 2.0, floats(rows, width));
+  }
   const long cold = allocations;
   lookup.call(arguments);
   REQUIRE(allocations > cold);
