@@ -29,10 +29,9 @@ void Crew::run(int members, Job job, void* state) noexcept {
   state_ = state;
   members_ = members;
   board_.store(board_.load(std::memory_order_relaxed) + number_step + open_bit);
-  if (const int wanted = vacancies(); wanted > 0) {
+  if (has_vacancy()) {
     try {
-      with_helper_tasks(
-          wanted, [](void* self) { static_cast<Crew*>(self)->recruit_and_lead(); }, this);
+      with_helper_tasks([](void* self) { static_cast<Crew*>(self)->recruit_and_lead(); }, this);
       return;
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // Out of memory: those who are there share the work.
@@ -41,12 +40,12 @@ void Crew::run(int members, Job job, void* state) noexcept {
   lead();
 }
 
-int Crew::vacancies() const {
+bool Crew::has_vacancy() const {
   int vacant = members_ - 1;
   for (const Post& post : posts_) {
     if (post.member < members_ && post.status.load() == Post::filled) --vacant;
   }
-  return vacant;
+  return vacant > 0;
 }
 
 void Crew::recruit_and_lead() noexcept {

@@ -37,7 +37,7 @@ class Crew {
     bool change(Status from, Status to) { return status.compare_exchange_strong(from, to); }
   };
 
-  [[nodiscard]] int vacancies() const;
+  [[nodiscard]] bool has_vacancy() const;
   /// Starts a task for each vacant post, leads the job, and takes back the tasks that did not
   /// start.
   void recruit_and_lead() noexcept;

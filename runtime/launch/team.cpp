@@ -12,6 +12,7 @@
 #include <chrono>
 #include <climits>
 
+#include "runtime/launch/cpu_quota.hpp"
 #include "runtime/launch/launch.hpp"
 
 // Defined only in a program that is built with ThreadSanitizer.
@@ -41,31 +42,40 @@ constinit std::atomic<Workers> workers_are = Workers::unused;
   });
 }
 
-/// Runs `action` where it may start tasks for `helpers` more threads. Isolation keeps a waiting
-/// caller from starting an unrelated task in the middle of a launch.
+/// Runs `action` where it may start tasks. Isolation keeps a waiting caller from starting an
+/// unrelated task in the middle of a launch.
 template <class Action>
-void in_isolation(int helpers, int quota, const Action& action) {
-  if (workers_are.load(std::memory_order_relaxed) == Workers::unused)
+void in_isolation(const Action& action) {
+  if (workers_are.load() == Workers::unused) {
+    limit_threads(cpu_quota());
     workers_are = Workers::started;
-  if (quota >= tbb::this_task_arena::max_concurrency()) {
-    tbb::this_task_arena::isolate(action);
-    return;
   }
-  // One task wakes all of an arena's workers, whose search for work would use up the quota. A
-  // narrow arena that was kept between calls would make `tbb::finalize` fail.
-  tbb::task_arena(helpers + 1).execute([&] { tbb::this_task_arena::isolate(action); });
+  tbb::this_task_arena::isolate(action);
+}
+
+int threads_allowed() {
+  const std::size_t allowed =
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+  return static_cast<int>(std::min<std::size_t>(allowed, INT_MAX));
 }
 
 }  // namespace
+
+// One task wakes all of an arena's workers, and their search for work would use up a quota. A
+// narrow arena of our own would make `tbb::finalize` fail if kept, and wake as many if made for
+// each call.
+void limit_threads(int most) {
+  if (most >= threads_allowed()) return;
+  [[maybe_unused]] static const auto* const for_good = new tbb::global_control(
+      tbb::global_control::max_allowed_parallelism, static_cast<std::size_t>(most));
+}
 
 int worker_count(int threads) noexcept {
   if (threads == 1 || workers_are.load(std::memory_order_relaxed) == Workers::left_in_parent) {
     return 1;
   }
-  const std::size_t allowed =
-      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-  const int available = std::min({tbb::this_task_arena::max_concurrency(), cpu_quota(),
-                                  static_cast<int>(std::min<std::size_t>(allowed, INT_MAX))});
+  const int available =
+      std::min({tbb::this_task_arena::max_concurrency(), threads_allowed(), cpu_quota()});
   return std::max(threads <= 0 ? available : std::min(threads, available), 1);
 }
 
@@ -90,7 +100,7 @@ void run_team(int members, void (*job)(void*, int), void* state) {
   char start = 0;
   char finish = 0;
   send(&start);
-  in_isolation(members - 1, cpu_quota(), [&] {
+  in_isolation([&] {
     // The separate context keeps a cancelled outer group from dropping members.
     tbb::task_group_context context(tbb::task_group_context::isolated);
     // The static partitioner sends each member to the thread that had it last, where its data is.
@@ -106,8 +116,8 @@ void run_team(int members, void (*job)(void*, int), void* state) {
   receive(&finish);
 }
 
-void with_helper_tasks(int tasks, void (*action)(void*), void* state, int quota) {
-  in_isolation(tasks, quota, [&] { action(state); });
+void with_helper_tasks(void (*action)(void*), void* state) {
+  in_isolation([&] { action(state); });
 }
 
 /// No outer group can cancel it.

@@ -3,8 +3,6 @@
 
 #include <memory>
 
-#include "runtime/launch/cpu_quota.hpp"
-
 namespace tilewright::detail {
 
 /// `workers`, cut down to the CPUs that this thread may run on, as of the last millisecond.
@@ -15,9 +13,13 @@ int within_affinity(int workers) noexcept;
 /// another, so none may wait for another to start. `job` must not throw.
 void run_team(int members, void (*job)(void* state, int member), void* state);
 
-/// Calls `action(state)`, which may start up to `tasks` HelperTasks and wait for them. The caller
-/// runs no other task meanwhile. If this throws, `action` was not called.
-void with_helper_tasks(int tasks, void (*action)(void*), void* state, int quota = cpu_quota());
+/// Calls `action(state)`, which may start HelperTasks and wait for them. The caller runs no other
+/// task meanwhile. If this throws, `action` was not called.
+void with_helper_tasks(void (*action)(void*), void* state);
+
+/// Keeps oneTBB to `most` threads from now on. The first launch that wants a worker passes the CPU
+/// quota.
+void limit_threads(int most);
 
 /// A oneTBB task that can be started again and again. It must never be destroyed while it runs.
 class HelperTask {

@@ -1,6 +1,5 @@
-// Launches beside `fork`, oneTBB's own controls, and a CPU quota.
+// Launches beside `fork` and oneTBB's own controls.
 #include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include "tests/runtime/child.hpp"
 #include "tests/runtime/common.hpp"
@@ -41,19 +40,6 @@ TEST_CASE("a global_control limits the workers") {
   const tbb::global_control one(tbb::global_control::max_allowed_parallelism, 1);
   CHECK(detail::worker_count(0) == 1);
   CHECK(threads_used(heavy) == 1);
-}
-
-TEST_CASE("under a quota, tasks start in an arena that cannot wake more workers than they need") {
-  const auto width_under = [](int quota) {
-    int width = 0;
-    const auto look = [](void* result) {
-      *static_cast<int*>(result) = tbb::this_task_arena::max_concurrency();
-    };
-    tbb::task_arena(8, 8).execute([&] { detail::with_helper_tasks(1, look, &width, quota); });
-    return width;
-  };
-  CHECK(width_under(2) == 2);
-  CHECK(width_under(8) == 8);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <filesystem>
 #include <optional>
 #include <string_view>
 
@@ -28,6 +29,11 @@ bool shuts_down(std::string_view setting) {
     right = tbb::task_arena(1).execute(launches);
   } else if (setting == "arena_without_workers") {
     right = tbb::task_arena(2, 2).execute(launches);
+  } else if (setting == "quota") {
+    control.emplace(tbb::global_control::max_allowed_parallelism, 16);
+    detail::limit_threads(2);
+    right = tbb::task_arena(16).execute(launches) && detail::worker_count(0) <= 2 &&
+            std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) <= 2;
   } else {
     right = launches();
   }
