@@ -100,7 +100,7 @@ TEST_CASE("An operator's mistake is reported where its result is consumed") {
   check_refused("shape-mismatch", {"[1, 8]", "[1, 3]", "'test'"}, [](Input x, Output) {
     const auto sum = tw::load(x(0)) + tw::zeros<float>({3});
     mark();
-    const tw::Tile t = sum;
+    [[maybe_unused]] const tw::Tile t = sum;
   });
   check_refused("dtype-mismatch", {"i32", "f32"}, [](Input x, Output) {
     tw::Tile t = tw::load(x(0));
@@ -292,7 +292,7 @@ TEST_CASE("The stated limits hold, and no sooner") {
   check_refused("limit-exceeded", {"256"}, [](Input x, Output) {
     const tw::Tile t = deep(tw::load(x(0)), 256);
     mark();
-    const tw::Tile too_deep = deep(t, 257);
+    [[maybe_unused]] const tw::Tile too_deep = deep(t, 257);
   });
   check_refused("limit-exceeded", {"256"}, [](Input x, Output) {
     tw::Index i = x.extent(0);
