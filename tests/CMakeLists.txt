@@ -6,6 +6,8 @@ target_link_libraries(test_support PUBLIC Catch2::Catch2 Eigen3::Eigen fmt::fmt 
 # Tests spend their time in kernels, so optimising the tests themselves would only slow the build.
 target_compile_options(test_support PUBLIC -O0)
 
+set_source_files_properties(support/tensors.cpp PROPERTIES COMPILE_OPTIONS -O1)  # It fills tensors.
+
 # Builds <name>_test from the current folder's sources. ctest runs it twice: the second time HBM has
 # 4 KiB pages, scattered in host memory, so that every kernel crosses edges all the time.
 function(tilewright_test name)

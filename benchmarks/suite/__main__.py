@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import chart, gpt2, report
-from .checks import PROBES, Limits, derived_checks, probe_checks
+from .checks import PROBES, Limits, baseline_checks, derived_checks, probe_checks
 from .measure import measure
 from .problems import OPERATIONS
 from .processes import Pool
@@ -44,6 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--isa", choices=["native", "avx2"], help="only this (default: both, if they differ)")
     add("--quick", action="store_true", help="leave out torch.compile and Halide")
     add("--against", type=pattern, default="", metavar="REGEX", help="only peers that it matches")
+    add("--baseline", type=Path, metavar="BUILD", help="compare with that build, not with peers")
     add("--seconds", type=float, default=0.7, help="least time to sample a row for (default: 0.7)")
     add("--without-dot", action="store_true", help="run bf16 and int8 even with no dot instruction")
     add("--no-build", action="store_true", help="measure the build folder as it is")
@@ -58,6 +59,9 @@ def selected(name: str, options: argparse.Namespace) -> bool:
 
 
 def with_chosen_peers(row: Row, options: argparse.Namespace) -> Row:
+    if options.baseline:
+        earlier = replace(row.ours, name="baseline", library="baseline")
+        return replace(row, peers=(earlier,) * (row.ours.library == "tilewright"), target=0.95)
     slow = (COMPILED.name, HALIDE.name) if options.quick else ()
     peers = (p for p in row.peers if options.against.search(p.name) and not p.name.startswith(slow))
     return replace(row, peers=tuple(peers))
@@ -115,7 +119,7 @@ def write_results(run: report.Run, folder: Path) -> None:
 def main() -> int:
     options = parse_arguments()
     rows = [with_chosen_peers(row, options) for row in all_rows() if selected(row.name, options)]
-    probes = [name for name in PROBES if selected(name, options)]
+    probes = [name for name in PROBES if selected(name, options) and not options.baseline]
     if not rows and not probes:
         print("No row matches; --list names them.", file=sys.stderr)
         return 2
@@ -130,7 +134,9 @@ def main() -> int:
     stopped = False
     with (
         tempfile.TemporaryDirectory() as temporary,
-        closing(Pool(Setup(options.build, options.work, options.conda, Path(temporary)))) as pool,
+        closing(
+            Pool(Setup(options.build, options.work, options.conda, Path(temporary), options.baseline))
+        ) as pool,
     ):
         run = report.Run(cpu, pool.versions, skipped=skipped)
         try:
@@ -138,7 +144,9 @@ def main() -> int:
         except (KeyboardInterrupt, ContenderError, OSError) as error:
             print(f"\nStopped early. {error}", file=sys.stderr)
             stopped = True
-    run.checks += derived_checks(run.results, run.limits)
+    run.checks += (
+        baseline_checks(run.results) if options.baseline else derived_checks(run.results, run.limits)
+    )
     if run.results or run.checks or not stopped:
         write_results(run, options.output or options.build / "bench")
     # A missed target is a result. A wrong answer of ours is a failure.

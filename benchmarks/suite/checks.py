@@ -61,6 +61,13 @@ def derived_checks(results: list[Result], limits: dict[Setting, Limits]) -> Iter
         yield from shares_of_limits(own, setting, limit)
 
 
+def baseline_checks(results: list[Result]) -> Iterator[Check]:
+    for setting in dict.fromkeys(result.setting for result in results):
+        if ratios := [r.ratio for r in results if r.setting == setting and r.ratio]:
+            name = f"geometric mean of {len(ratios)} ratios to the baseline"
+            yield Check(name, setting, statistics.geometric_mean(ratios), 1.0)
+
+
 def probe_checks(pool: Pool, name: str, setting: Setting) -> Iterator[Check]:
     what = name.partition("/")[2]
     numbers = pool.probe(what, setting)

@@ -87,12 +87,15 @@ class Setup:
     work: Path  # For the peers' builds and caches.
     conda: Path
     temporary: Path
+    baseline: Path | None = None  # Another build of Tilewright.
     halide: Path | None = field(default_factory=lambda: package_folder("halide"))
 
     def locate(self, library: str, setting: Setting) -> str | None:
         """What to tell a worker to load, or None if it is missing."""
         if library == "tilewright":
             return str(self.build / "lib/libbench_tilewright.so")
+        if library == "baseline" and self.baseline:
+            return str(self.baseline / "lib/libbench_tilewright.so")
         if library in ("torch", "compiler"):
             return library if library == "compiler" or package_folder(library) else None
         # The others choose their instructions at run time.

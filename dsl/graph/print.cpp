@@ -15,17 +15,6 @@ void append_item(std::string& list, const std::string& item) {
   list += item;
 }
 
-std::string print_literal(const Node& node) {
-  if (node.type == DType::f32) {
-    return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(node.bits)));
-  }
-  if (node.type == DType::f64) return fmt::format("{}", std::bit_cast<double>(node.bits));
-  if (is_narrow_float(node.type)) return fmt::format("{:#x}", node.bits);
-  if (!is_signed_integer(node.type)) return std::to_string(node.bits);
-  const int spare = 64 - (8 * size_of(node.type));
-  return std::to_string(static_cast<std::int64_t>(node.bits << spare) >> spare);
-}
-
 std::string print_operands(const Node& node) {
   std::string list;
   for (const NodeId operand : node.operands) append_item(list, fmt::format("%{}", operand));
@@ -77,7 +66,7 @@ std::string print_loop(const Graph& graph, std::uint64_t id) {
 
 std::string print_operation(const Graph& graph, const Node& node) {
   switch (node.op) {
-    case Op::literal: return "literal " + print_literal(node);
+    case Op::literal: return "literal " + print_literal(node.type, node.bits);
     case Op::scalar: return fmt::format("scalar arg{}", node.bits);
     case Op::index: return "index " + print_index(graph, node.index);
     case Op::constant: return fmt::format("constant of {} bytes", node.text.size());
@@ -123,6 +112,17 @@ void print_block(const Graph& graph, BlockId block, const std::string& indent, s
 }
 
 }  // namespace
+
+std::string print_literal(DType type, std::uint64_t bits) {
+  if (type == DType::f32) {
+    return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  }
+  if (type == DType::f64) return fmt::format("{}", std::bit_cast<double>(bits));
+  if (is_narrow_float(type)) return fmt::format("{:#x}", bits);
+  if (!is_signed_integer(type)) return std::to_string(bits);
+  const int spare = 64 - (8 * size_of(type));
+  return std::to_string(static_cast<std::int64_t>(bits << spare) >> spare);
+}
 
 std::string one_line(std::string_view text) {
   std::string result;

@@ -11,7 +11,11 @@ namespace tilewright::detail {
 
 std::string print(const Graph& graph);
 std::string print_index(const Graph& graph, IndexId id);
-/// The same for messages, in the user's terms, such as "x.extent(0) - 1".
+using LeafText = std::function<std::string(Atom)>;
+std::string print_index(const Indices& indices, IndexId id, const LeafText& leaf);
+/// An element with these bits.
+std::string print_literal(DType type, std::uint64_t bits);
+/// An index for messages, in the user's terms, such as "x.extent(0) - 1".
 std::string describe_index(const Graph& graph, IndexId id);
 /// One node with no indentation and no position, such as "%4 = exp %3 : f32[128, 77]".
 std::string print_node(const Graph& graph, NodeId id);

@@ -15,7 +15,7 @@ constexpr std::size_t longest_text = 2000;
 
 class IndexPrinter {
  public:
-  IndexPrinter(const Graph& graph, bool for_user) : graph_(graph), for_user_(for_user) {}
+  IndexPrinter(const Indices& indices, const LeafText& leaf) : indices_(indices), leaf_(leaf) {}
 
   std::string run(IndexId id) && {
     expression(id);
@@ -28,17 +28,16 @@ class IndexPrinter {
       text_ += "...";
       return;
     }
-    const Affine& sum = graph_.indices[id];
+    const Affine& sum = indices_[id];
     // Axes go last, so that an index reads as a start and then a position within the tile.
     std::vector<Term> terms = sum.terms;
-    std::ranges::stable_partition(terms, [&](const Term& term) {
-      return graph_.indices.atom(term.atom).kind != AtomKind::axis;
-    });
+    std::ranges::stable_partition(
+        terms, [&](const Term& term) { return indices_.atom(term.atom).kind != AtomKind::axis; });
     bool first = true;
     for (const Term& term : terms) {
       const std::uint64_t size = sign(term.scale, std::exchange(first, false));
       if (size != 1) text_ += fmt::format("{}*", size);
-      atom(graph_.indices.atom(term.atom));
+      atom(indices_.atom(term.atom));
     }
     if (first || sum.constant != 0) {
       const std::uint64_t size = sign(sum.constant, first);
@@ -58,9 +57,8 @@ class IndexPrinter {
     static constexpr std::array names = {"mul(", "floor_div(", "mod(",  "min(",
                                          "max(", "less(",      "equal("};
     if (is_leaf(one.kind)) {
-      text_ += for_user_ ? spelled_out(one) : leaf(one);
-    } else if (one.kind == AtomKind::mul && graph_.indices.as_atom(one.a) &&
-               graph_.indices.as_atom(one.b)) {
+      text_ += leaf_(one);
+    } else if (one.kind == AtomKind::mul && indices_.as_atom(one.a) && indices_.as_atom(one.b)) {
       expression(one.a);
       text_ += '*';
       expression(one.b);
@@ -73,50 +71,55 @@ class IndexPrinter {
     }
   }
 
-  [[nodiscard]] std::string leaf(Atom one) const {
-    const auto tensor = [&] { return print_buffer(graph_, graph_.parameters[one.a].buffer); };
-    switch (one.kind) {
-      case AtomKind::axis: return fmt::format("a{}", one.a);
-      case AtomKind::loop_start: return fmt::format("i{}", one.a);
-      case AtomKind::loop_length: return fmt::format("i{}.len", one.a);
-      case AtomKind::extent: return fmt::format("{}.size{}", tensor(), one.b);
-      case AtomKind::stride: return fmt::format("{}.stride{}", tensor(), one.b);
-      case AtomKind::scalar: return fmt::format("arg{}", one.a);
-      case AtomKind::from_tile: return fmt::format("%{}", one.a);
-      default: return "address";
-    }
-  }
-
-  [[nodiscard]] std::string spelled_out(Atom one) const {
-    const auto tensor = [&] { return print_buffer(graph_, graph_.parameters[one.a].buffer); };
-    const auto loop_line = [&] { return graph_.nodes[graph_.loops[one.a].node].where.line; };
-    switch (one.kind) {
-      case AtomKind::axis: return fmt::format("<position along axis {}>", one.a);
-      case AtomKind::loop_start: return fmt::format("<index of the loop at line {}>", loop_line());
-      case AtomKind::loop_length:
-        return fmt::format("<slice length of the loop at line {}>", loop_line());
-      case AtomKind::extent: return fmt::format("{}.extent({})", tensor(), one.b);
-      case AtomKind::stride: return fmt::format("<stride {} of {}>", one.b, tensor());
-      case AtomKind::scalar: return fmt::format("<the Scalar arg{}>", one.a);
-      case AtomKind::from_tile:
-        return fmt::format("<the to_index at line {}>", graph_.nodes[one.a].where.line);
-      default: return "<address>";
-    }
-  }
-
-  const Graph& graph_;
-  bool for_user_;
+  const Indices& indices_;
+  const LeafText& leaf_;
   std::string text_;
 };
 
+std::string in_dump(const Graph& graph, Atom one) {
+  const auto tensor = [&] { return print_buffer(graph, graph.parameters[one.a].buffer); };
+  switch (one.kind) {
+    case AtomKind::axis: return fmt::format("a{}", one.a);
+    case AtomKind::loop_start: return fmt::format("i{}", one.a);
+    case AtomKind::loop_length: return fmt::format("i{}.len", one.a);
+    case AtomKind::extent: return fmt::format("{}.size{}", tensor(), one.b);
+    case AtomKind::stride: return fmt::format("{}.stride{}", tensor(), one.b);
+    case AtomKind::scalar: return fmt::format("arg{}", one.a);
+    case AtomKind::from_tile: return fmt::format("%{}", one.a);
+    default: return "address";
+  }
+}
+
+std::string spelled_out(const Graph& graph, Atom one) {
+  const auto tensor = [&] { return print_buffer(graph, graph.parameters[one.a].buffer); };
+  const auto loop_line = [&] { return graph.nodes[graph.loops[one.a].node].where.line; };
+  switch (one.kind) {
+    case AtomKind::axis: return fmt::format("<position along axis {}>", one.a);
+    case AtomKind::loop_start: return fmt::format("<index of the loop at line {}>", loop_line());
+    case AtomKind::loop_length:
+      return fmt::format("<slice length of the loop at line {}>", loop_line());
+    case AtomKind::extent: return fmt::format("{}.extent({})", tensor(), one.b);
+    case AtomKind::stride: return fmt::format("<stride {} of {}>", one.b, tensor());
+    case AtomKind::scalar: return fmt::format("<the Scalar arg{}>", one.a);
+    case AtomKind::from_tile:
+      return fmt::format("<the to_index at line {}>", graph.nodes[one.a].where.line);
+    default: return "<address>";
+  }
+}
+
 }  // namespace
 
+std::string print_index(const Indices& indices, IndexId id, const LeafText& leaf) {
+  return IndexPrinter(indices, leaf).run(id);
+}
+
 std::string print_index(const Graph& graph, IndexId id) {
-  return id == none ? "?" : IndexPrinter(graph, false).run(id);
+  if (id == none) return "?";
+  return print_index(graph.indices, id, [&](Atom one) { return in_dump(graph, one); });
 }
 
 std::string describe_index(const Graph& graph, IndexId id) {
-  return IndexPrinter(graph, true).run(id);
+  return print_index(graph.indices, id, [&](Atom one) { return spelled_out(graph, one); });
 }
 
 }  // namespace tilewright::detail

@@ -15,13 +15,13 @@ Key hash(std::string_view bytes) {
 
 Key key_of(const Graph& graph, const CodeOptions& options) {
   // Taken apart, so that a new field fails to compile here instead of being left out of the key.
-  const auto& [machine, threads, count_windows] = options;
+  const auto& [machine, threads, count_windows, paged] = options;
   const auto& [triple, cpu, features, x86, vector_bytes, vector_registers, fma, f16, masked_words,
-               masked_bytes, dot_int8, dot_bf16, l1_bytes, l2_bytes] = machine;
+               masked_bytes, instructions, l1_bytes, l2_bytes, l3_bytes] = machine;
   const auto line = [](const auto&... fields) { return (fmt::format("{} ", fields) + ...) + "\n"; };
-  return hash(line(threads, count_windows, triple, cpu, features, x86, vector_bytes,
-                   vector_registers, fma, f16, masked_words, masked_bytes, dot_int8, dot_bf16,
-                   l1_bytes, l2_bytes) +
+  return hash(line(threads, count_windows, paged, triple, cpu, features, x86, vector_bytes,
+                   vector_registers, fma, f16, masked_words, masked_bytes, instructions, l1_bytes,
+                   l2_bytes, l3_bytes) +
               serialise(graph, false));
 }
 

@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "jit/lower/lower.hpp"
+#include "dsl/graph/graph.hpp"
+#include "jit/machine/machine.hpp"
 
 namespace tilewright::detail {
 
@@ -17,7 +18,7 @@ struct Key {
 };
 
 Key hash(std::string_view bytes);
-/// Covers all that `lower` is given, but for lines and the names of values, which never reach
+/// Covers all that the compiler is given, but for lines and the names of values, which never reach
 /// cached code.
 Key key_of(const Graph& graph, const CodeOptions& options);
 

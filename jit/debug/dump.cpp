@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/graph/print.hpp"
 #include "jit/cache/file.hpp"
@@ -19,8 +19,20 @@
 namespace tilewright::detail {
 namespace {
 
-constexpr std::array<const char*, all_stages.size()> endings = {
-    "graph.txt", "plan.txt", "loops.txt", "llvm.ll", "llvm_optimised.ll", "assembly.s"};
+std::string file_ending(Stage stage) {
+  const bool is_llvm = stage == Stage::llvm || stage == Stage::llvm_optimised;
+  return fmt::format("{}.{}", name_of(stage),
+                     is_llvm                    ? "ll"
+                     : stage == Stage::assembly ? "s"
+                                                : "txt");
+}
+
+std::string print(const std::vector<Remark>& remarks) {
+  std::string text;
+  for (const auto& [code, message, where] : remarks)
+    text += fmt::format("{}: {}{}\n", code, one_line(message), print_position(where));
+  return text;
+}
 
 std::string print_times(const Variant& variant) {
   std::string text;
@@ -47,11 +59,30 @@ std::string claim_stem(const std::string& folder, const std::string& name) {
 }  // namespace
 
 std::string dump(const Variant& variant, Stage stage) {
-  if (stage == Stage::graph) return print(variant.traced);
+  if (stage == Stage::graph) return detail::print(variant.traced);
   if (stage == Stage::plan) return print(variant.plan);
-  const auto program = lower(variant.plan.graph, variant.code_options);
-  if (stage == Stage::loops) return print(*program);
-  return dump_code(*program, variant.code_options.machine, symbol_of(variant.plan.graph), stage);
+  if (stage == Stage::schedule) return dump_after(variant, last_schedule_pass, {});
+  const loops::Program program = loops_of(variant);
+  if (stage == Stage::remarks) return print(program.remarks);
+  if (stage == Stage::loops) return print(program);
+  return dump_code(program, variant.code_options.machine, symbol_of(variant.plan.graph), stage);
+}
+
+std::string dump_after(const Variant& variant, std::string_view pass, Location where) {
+  const std::vector<std::string_view> names = all_passes();
+  const auto chosen =
+      std::ranges::find_if(names, [&](std::string_view name) { return spells(pass, name); });
+  if (chosen == names.end()) {
+    throw Error("bad-argument",
+                fmt::format("there is no pass '{}'. The passes are {}", one_line(pass),
+                            fmt::join(names, ", ")),
+                where);
+  }
+  std::string result;
+  loops_of(variant, [&](std::string_view name, const auto& text) {
+    if (name == *chosen) result = text();
+  });
+  return result;
 }
 
 void dump_if_asked(const Variant& variant) {
@@ -60,8 +91,7 @@ void dump_if_asked(const Variant& variant) {
   try {
     const std::string stem = claim_stem(folder, variant.traced.name);
     write_file(stem + "times.txt", print_times(variant));
-    for (Stage stage : all_stages)
-      write_file(stem + endings[static_cast<int>(stage)], dump(variant, stage));
+    for (Stage stage : all_stages) write_file(stem + file_ending(stage), dump(variant, stage));
   } catch (const std::runtime_error& error) {
     std::fprintf(stderr, "tilewright: TILEWRIGHT_DUMP: %s\n", error.what());
   }

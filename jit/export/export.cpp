@@ -33,10 +33,10 @@ CFunction c_function(const Variant& variant, const Footprint& footprint, const s
 
 std::string export_variant(const Variant& variant, const std::string& directory, Location where) {
   std::string name = identifier_for(variant.traced.name);
-  const auto program = lower(variant.plan.graph, variant.code_options);
-  const CFunction function = c_function(variant, footprint_of(*program), name, where);
-  const std::string object = export_object(*program, variant.code_options.machine,
-                                           symbol_of(variant.plan.graph), function);
+  const loops::Program program = loops_of(variant);
+  const CFunction function = c_function(variant, program.footprint, name, where);
+  const std::string object =
+      export_object(program, variant.code_options.machine, symbol_of(variant.plan.graph), function);
   if (!make_folders(directory)) {
     throw Error("bad-file",
                 fmt::format("cannot make the folder '{}': {}", directory, std::strerror(errno)),

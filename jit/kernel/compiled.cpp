@@ -15,6 +15,25 @@ std::string Compiled::dump(Stage stage) const {
                            [&] { return detail::dump(*variant_, stage); });
 }
 
+std::string Compiled::dump_after(std::string_view pass, detail::Location where) const {
+  return detail::compiling(name(), where,
+                           [&] { return detail::dump_after(*variant_, pass, where); });
+}
+
+std::vector<Remark> Compiled::remarks() const {
+  return detail::compiling(name(), variant_->traced.where, [&] {
+    std::vector<Remark> remarks;
+    for (const auto& [code, message, where] : detail::loops_of(*variant_).remarks)
+      remarks.push_back({code, message, where.file, where.line});
+    return remarks;
+  });
+}
+
+std::vector<std::string> pass_names() {
+  const std::vector<std::string_view> names = detail::all_passes();
+  return {names.begin(), names.end()};
+}
+
 std::vector<Warning> Compiled::warnings() const {
   std::vector<Warning> warnings;
   warnings.reserve(variant_->plan.warnings.size());

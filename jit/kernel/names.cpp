@@ -20,7 +20,9 @@ std::string_view name_of(Isa isa) {
 std::string_view name_of(Engine engine) { return pick(std::array{"jit", "interpreter"}, engine); }
 
 std::string_view name_of(Stage stage) {
-  return pick(std::array{"graph", "plan", "loops", "llvm", "llvm_optimised", "assembly"}, stage);
+  return pick(std::array{"graph", "plan", "loops", "llvm", "llvm_optimised", "assembly", "schedule",
+                         "remarks"},
+              stage);
 }
 
 bool detail::spells(std::string_view text, std::string_view name) {

@@ -13,8 +13,9 @@ namespace tilewright::detail {
 inline constexpr std::array all_isas = {Isa::native, Isa::avx512, Isa::avx2, Isa::baseline,
                                         Isa::neon};
 inline constexpr std::array all_engines = {Engine::jit, Engine::interpreter};
-inline constexpr std::array all_stages = {Stage::graph, Stage::plan,           Stage::loops,
-                                          Stage::llvm,  Stage::llvm_optimised, Stage::assembly};
+inline constexpr std::array all_stages = {Stage::graph,    Stage::plan,   Stage::schedule,
+                                          Stage::loops,    Stage::llvm,   Stage::llvm_optimised,
+                                          Stage::assembly, Stage::remarks};
 
 /// Whether a user who typed `text` means the option value `name`, which is in lower case. Letter
 /// case is free, and "optimised" may have a z.

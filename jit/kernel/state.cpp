@@ -65,6 +65,15 @@ const std::shared_ptr<const Variant>& KernelState::variant_for(const Binding& bi
   return *added;
 }
 
+[[gnu::noinline]] const Code& KernelState::paged_code(const Variant& variant, Location call) {
+  if (!variant.has_paged_code.load(std::memory_order_acquire)) {
+    const std::scoped_lock lock(compiling_);
+    if (!variant.paged_code)
+      compiling(definition_.name, call, [&] { compile_for_paged_tensors(variant); });
+  }
+  return *variant.paged_code;
+}
+
 WindowCounts KernelState::run(const Binding& binding, bool count_windows) {
   const Options& options = definition_.options;
   const Variant& variant = *variant_for(binding, count_windows);
@@ -80,12 +89,17 @@ WindowCounts KernelState::run(const Binding& binding, bool count_windows) {
                     definition_.name, name_of(options.isa)),
         binding.call());
   }
-  const auto [fault, windows] =
-      launch(variant.code->linked.entry(), variant.code->footprint, binding.slots().data(),
-             options.threads, count_windows ? Windows::counted : Windows::kept, binding.call());
+  const auto run_code = [&](const Code& code) {
+    return launch(code.linked.entry(), code.footprint, binding.slots().data(), options.threads,
+                  count_windows ? Windows::counted : Windows::kept, binding.call());
+  };
+  LaunchResult result = run_code(*variant.code);
+  if (result.fault.kind == FaultKind::paged_tensor)
+    result = run_code(paged_code(variant, binding.call()));
+  const Fault& fault = result.fault;
   if (fault.kind != FaultKind::none)
     throw fault_error(fault, site_of(variant.plan.graph, fault.node, fault.bound));
-  return windows;
+  return result.windows;
 }
 
 }  // namespace detail

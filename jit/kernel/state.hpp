@@ -28,6 +28,7 @@ class KernelState {
 
  private:
   const std::shared_ptr<const Variant>& add_variant(const Binding& binding, bool count_windows);
+  const Code& paged_code(const Variant& variant, Location call);
   void check_may_compile(const Variants& variants, Location call) const;
 
   Definition definition_;

@@ -74,8 +74,8 @@ llvm::Type* register_type(llvm::LLVMContext& context, DType type) {
   }
 }
 
-llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn, DType from,
-                              DType to, llvm::ArrayRef<llvm::Value*> operands) {
+llvm::Value* emit_elementwise(llvm::IRBuilderBase& builder, const Machine& machine, Fn fn,
+                              DType from, DType to, llvm::ArrayRef<llvm::Value*> operands) {
   // The recipes depend on each rounding, so the caller's fast-math flags must not reach them.
   const llvm::IRBuilderBase::FastMathFlagGuard guard(builder);
   builder.clearFastMathFlags();
@@ -88,7 +88,7 @@ llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine
   return binary(fn, first, {&site, operands[1], from}).value;
 }
 
-llvm::Value* emit_maximum(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
+llvm::Value* emit_maximum(llvm::IRBuilderBase& builder, const Machine& machine, DType type,
                           llvm::ArrayRef<llvm::Value*> operands) {
   const math::Site site{builder, machine};
   std::vector<math::Lanes> lanes;
@@ -96,7 +96,7 @@ llvm::Value* emit_maximum(llvm::IRBuilder<>& builder, const Machine& machine, DT
   return math::maximum(lanes).value;
 }
 
-llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn,
+llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilderBase& builder, const Machine& machine, Fn fn,
                                      DType type, llvm::Value* operand) {
   const math::Site site{builder, machine};
   const math::Lanes x{&site, operand, type};

@@ -17,15 +17,15 @@ namespace tilewright::detail {
 llvm::Type* register_type(llvm::LLVMContext& context, DType type);
 
 /// `fn` of operands of type `from` (for `select`, that of the last two), giving type `to`.
-llvm::Value* emit_elementwise(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn, DType from,
-                              DType to, llvm::ArrayRef<llvm::Value*> operands);
+llvm::Value* emit_elementwise(llvm::IRBuilderBase& builder, const Machine& machine, Fn fn,
+                              DType from, DType to, llvm::ArrayRef<llvm::Value*> operands);
 
 /// Fn::max of any number of operands, which have one width.
-llvm::Value* emit_maximum(llvm::IRBuilder<>& builder, const Machine& machine, DType type,
+llvm::Value* emit_maximum(llvm::IRBuilderBase& builder, const Machine& machine, DType type,
                           llvm::ArrayRef<llvm::Value*> operands);
 
 /// Fn::exp or Fn::exp2, for an operand that is never positive.
-llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilder<>& builder, const Machine& machine, Fn fn,
+llvm::Value* emit_exp_of_nonpositive(llvm::IRBuilderBase& builder, const Machine& machine, Fn fn,
                                      DType type, llvm::Value* operand);
 
 }  // namespace tilewright::detail

@@ -4,6 +4,8 @@
 #include <string>
 
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/Intrinsics.h>
 #include <llvm/TargetParser/Triple.h>
 
 // Names to include, since few files can afford the time that ORC's headers take.
@@ -28,5 +30,13 @@ inline llvm::Triple triple_argument(const std::string& triple) { return llvm::Tr
 #else
 inline std::string triple_argument(const std::string& triple) { return triple; }
 #endif
+
+inline llvm::Intrinsic::ID intrinsic_named(llvm::StringRef name) {
+#if LLVM_VERSION_MAJOR >= 20
+  return llvm::Intrinsic::lookupIntrinsicID(name);
+#else
+  return llvm::Function::lookupIntrinsicID(name);
+#endif
+}
 
 }  // namespace tilewright::detail

@@ -15,8 +15,8 @@ namespace tilewright {
 namespace detail {
 namespace {
 
-/// Linux numbers a core's caches as L1 data, L1 instructions, L2. It knows them on Arm too, and is
-/// quicker to ask than the C library, which runs many CPUID instructions.
+/// Linux numbers a core's caches as L1 data, L1 instructions, L2, L3. It knows them on Arm too, and
+/// is quicker to ask than the C library, which runs many CPUID instructions.
 int cache_bytes(int index, int sysconf_name, int typical) {
   std::ifstream file("/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index) + "/size");
   long bytes = 0;
@@ -37,6 +37,7 @@ Machine detect(Isa isa) {
   Machine machine = machine_with(features, host_cpu_name());
   machine.l1_bytes = cache_bytes(0, _SC_LEVEL1_DCACHE_SIZE, machine.l1_bytes);
   machine.l2_bytes = cache_bytes(2, _SC_LEVEL2_CACHE_SIZE, machine.l2_bytes);
+  machine.l3_bytes = cache_bytes(3, _SC_LEVEL3_CACHE_SIZE, machine.l3_bytes);
   return machine;
 }
 
@@ -65,8 +66,7 @@ Machine machine_with(CpuFeatures features, std::string cpu) {
   machine.fma = machine.f16 = has(cpu::avx2 | cpu::neon);
   machine.masked_words = has(cpu::avx2);
   machine.masked_bytes = has(cpu::avx512);
-  machine.dot_int8 = has(has(cpu::avx512) ? cpu::avx512_vnni : cpu::avx_vnni | cpu::neon_dot);
-  machine.dot_bf16 = has(cpu::avx512_bf16);
+  machine.instructions = features;
   if (has(cpu::avx512)) machine.l2_bytes = 1 << 20;
   return machine;
 }

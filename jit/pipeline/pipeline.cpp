@@ -27,55 +27,73 @@ int expected_workers(int threads) {
                   cpu_quota());
 }
 
-Object generate(const Variant& variant, bool line_tables, Stopwatch& stopwatch) {
-  const auto program = lower(variant.plan.graph, variant.code_options);
+loops::Program loops_for(const Graph& graph, const CodeOptions& options,
+                         const PassObserver& observer = {}) {
+  return compile_to_loops(graph, options, is_switched_on("TILEWRIGHT_VERIFY"), observer);
+}
+
+Object generate(const Graph& graph, const CodeOptions& options, bool line_tables,
+                Stopwatch& stopwatch) {
+  const loops::Program program = loops_for(graph, options);
   stopwatch.lap("lower");
-  Object object{symbol_of(variant.plan.graph), footprint_of(*program), {}};
-  object.bytes =
-      compile_object(*program, variant.code_options.machine, object.symbol, line_tables, stopwatch);
+  Object object{symbol_of(graph), program.footprint, {}};
+  object.bytes = compile_object(program, options.machine, object.symbol, line_tables, stopwatch);
   stopwatch.lap("codegen");
   return object;
 }
 
+using Loaded = std::pair<std::shared_ptr<const Code>, CodeSource>;
+
 /// Such code holds one kernel's name and lines, so no cache may hand it to another.
-void load_for_debugging(Variant& variant, Stopwatch& stopwatch) {
-  const Object object = generate(variant, true, stopwatch);
+Loaded load_for_debugging(const Graph& graph, const CodeOptions& options, Stopwatch& stopwatch) {
+  const Object object = generate(graph, options, true, stopwatch);
   const auto code = std::make_shared<Code>(object);
   if (is_switched_on("TILEWRIGHT_GDB")) code->gdb = register_with_gdb(object, *code);
   if (is_switched_on("TILEWRIGHT_PERF")) register_with_perf(object, code);
   stopwatch.lap("link");
-  variant.code = code;
-  variant.source = CodeSource::compiler;
+  return {code, CodeSource::compiler};
 }
 
-void load(Variant& variant, Stopwatch& stopwatch) {
-  const Key key = key_of(variant.plan.graph, variant.code_options);
-  variant.code = find_in_memory(key);
-  std::optional<Object> object = variant.code ? std::nullopt : read_from_disk(key);
+Loaded load(const Graph& graph, const CodeOptions& options, Stopwatch& stopwatch) {
+  if (is_switched_on("TILEWRIGHT_GDB") || is_switched_on("TILEWRIGHT_PERF"))
+    return load_for_debugging(graph, options, stopwatch);
+  const Key key = key_of(graph, options);
+  std::shared_ptr<const Code> code = find_in_memory(key);
+  std::optional<Object> object = code ? std::nullopt : read_from_disk(key);
   stopwatch.lap("look up");
-  variant.source = object ? CodeSource::disk : CodeSource::memory;
-  if (variant.code) return;
-  if (!object) {
-    object = generate(variant, false, stopwatch);
-    variant.source = CodeSource::compiler;
-  }
-  variant.code = share_in_memory(key, *object);
+  if (code) return {code, CodeSource::memory};
+  const CodeSource source = object ? CodeSource::disk : CodeSource::compiler;
+  if (!object) object = generate(graph, options, false, stopwatch);
+  code = share_in_memory(key, *object);
   stopwatch.lap("link");
-  if (variant.source == CodeSource::compiler && write_to_disk(key, *object)) stopwatch.lap("save");
+  if (source == CodeSource::compiler && write_to_disk(key, *object)) stopwatch.lap("save");
+  return {code, source};
 }
 
 void make_code(const Definition& definition, Variant& variant, Stopwatch& stopwatch) {
-  if (!definition.machine && !runs_here(definition.options.isa)) {
-    generate(variant, false, stopwatch);  // It cannot run, but its errors and times are wanted.
-    variant.source = CodeSource::compiler;
-  } else if (is_switched_on("TILEWRIGHT_GDB") || is_switched_on("TILEWRIGHT_PERF")) {
-    load_for_debugging(variant, stopwatch);
-  } else {
-    load(variant, stopwatch);
+  if (definition.machine || runs_here(definition.options.isa)) {
+    std::tie(variant.code, variant.source) =
+        load(variant.plan.graph, variant.code_options, stopwatch);
+    return;
   }
+  // It cannot run, but its errors and times are wanted.
+  generate(variant.plan.graph, variant.code_options, false, stopwatch);
+  variant.source = CodeSource::compiler;
 }
 
 }  // namespace
+
+void compile_for_paged_tensors(const Variant& variant) {
+  CodeOptions options = variant.code_options;
+  options.paged = true;
+  Stopwatch stopwatch;
+  variant.paged_code = load(variant.plan.graph, options, stopwatch).first;
+  variant.has_paged_code.store(true, std::memory_order_release);
+}
+
+loops::Program loops_of(const Variant& variant, const PassObserver& observer) {
+  return loops_for(variant.plan.graph, variant.code_options, observer);
+}
 
 std::string symbol_of(const Graph& graph) { return "kernel_" + identifier_for(graph.name); }
 

@@ -1,6 +1,7 @@
 // From a lambda and its arguments to something that runs.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,7 +13,7 @@
 
 #include "dsl/planner/plan.hpp"
 #include "jit/kernel/signature.hpp"
-#include "jit/lower/lower.hpp"
+#include "jit/loops/compile.hpp"
 #include "jit/pipeline/code.hpp"
 
 namespace tilewright::detail {
@@ -37,12 +38,21 @@ struct Variant {
       code;  ///< Null for the interpreter, and for an Isa that this CPU lacks.
   CodeSource source = CodeSource::none;
   std::vector<PassTime> passes;
+  /// For calls with a paged tensor. It is compiled for the first, under the kernel's lock.
+  mutable std::shared_ptr<const Code> paged_code;
+  mutable std::atomic<bool> has_paged_code = false;
 };
 
 /// `call` is blamed for mistakes that no statement of the kernel made. Run it through `compiling`.
 std::shared_ptr<const Variant> compile(const Definition& definition,
                                        std::span<const Passed> arguments, bool count_windows,
                                        Location call);
+
+/// Sets the variant's `paged_code`. Run it through `compiling`.
+void compile_for_paged_tensors(const Variant& variant);
+
+/// The loops that the variant's `code` is made from.
+loops::Program loops_of(const Variant& variant, const PassObserver& observer = {});
 
 /// The name of the kernel's machine code, as gdb and perf show it.
 std::string symbol_of(const Graph& graph);

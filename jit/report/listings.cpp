@@ -132,19 +132,4 @@ std::string Listings::dump(std::string_view text) const {
   return html;
 }
 
-std::string Listings::notes(std::string_view loops) const {
-  constexpr std::string_view mark = "note:";
-  std::string html;
-  for (const std::string_view indented : lines_of(loops)) {
-    std::string_view line = trimmed(indented);
-    if (!line.starts_with(mark)) continue;
-    const Location where = take_position(line);
-    const std::string item = fmt::format("<li{}><b>note</b> {} <small>{}</small></li>\n",
-                                         link(where), escape(trimmed(line.substr(mark.size()))),
-                                         where.line > 0 ? escape(short_position(where)) : "");
-    if (html.find(item) == std::string::npos) html += item;
-  }
-  return html;
-}
-
 }  // namespace tilewright::detail

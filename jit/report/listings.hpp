@@ -19,8 +19,6 @@ class Listings {
   [[nodiscard]] std::string source() const;
   /// Every line of a dump.
   [[nodiscard]] std::string dump(std::string_view text) const;
-  /// One list item for each distinct "note:" line of the `loops` dump.
-  [[nodiscard]] std::string notes(std::string_view loops) const;
   /// The attributes that tie an element to a statement, after a space.
   [[nodiscard]] std::string link(Location where) const;
 

@@ -47,11 +47,7 @@ std::string pane(std::string_view tabs, std::string_view views) {
 class Page {
  public:
   Page(const Call& call, BenchmarkOptions timing)
-      : call_(call),
-        compiled_(call.compile()),
-        plan_(plan_of(compiled_)),
-        listings_(plan_.graph),
-        loops_(compiled_.dump(Stage::loops)) {
+      : call_(call), compiled_(call.compile()), plan_(plan_of(compiled_)), listings_(plan_.graph) {
     timing.measure_limits = true;
     if (runs_here(options().isa)) result_ = benchmark(call, timing);
   }
@@ -105,8 +101,7 @@ class Page {
   }
 
   [[nodiscard]] std::string stage_view(Stage stage, bool shown) const {
-    return view(name_of(stage),
-                listings_.dump(stage == Stage::loops ? loops_ : compiled_.dump(stage)), shown);
+    return view(name_of(stage), listings_.dump(compiled_.dump(stage)), shown);
   }
 
   [[nodiscard]] std::string panes() const {
@@ -126,8 +121,12 @@ class Page {
                            listings_.link(warning.where), escape(warning.code),
                            escape(warning.message), escape(short_position(warning.where)));
     }
-    items += listings_.notes(loops_);
-    if (items.empty()) return "<p>No warnings, and no notes on fusion or vectorisation.</p>";
+    for (const auto& [code, message, file, line] : compiled_.remarks()) {
+      const Location where{file.c_str(), line};
+      items += fmt::format("<li{}><b>{}</b> {} <small>{}</small></li>\n", listings_.link(where),
+                           escape(code), escape(message), escape(short_position(where)));
+    }
+    if (items.empty()) return "<p>No warnings, and no remarks on slow code.</p>";
     return "<ul>" + items + "</ul>";
   }
 
@@ -137,14 +136,13 @@ class Page {
            panel("roofline", "Roofline, in GFLOP/s",
                  result_ ? roofline_chart(*result_, machine_limits(options()))
                          : "<p>This CPU cannot run the code, so nothing was measured.</p>") +
-           panel("findings", "Warnings and notes", findings());
+           panel("findings", "Warnings and remarks", findings());
   }
 
   const Call& call_;
   Compiled compiled_;
   const Plan& plan_;
   Listings listings_;
-  std::string loops_;
   std::optional<BenchmarkResult> result_;
 };
 

@@ -135,7 +135,7 @@ void call_exported(const Descriptor& descriptor, Entry entry, const void* const*
       check_expectation(kernel.parameters[i].expected, passed[i], i, kernel.call);
   }
   const Fault fault = launch(entry, descriptor.footprint, slots.data(), descriptor.threads,
-                             Windows::kept, kernel.call.where)
+                             Windows::borrowed, kernel.call.where)
                           .fault;
   if (fault.kind != FaultKind::none) throw fault_error(fault, find_site(kernel, fault));
 }

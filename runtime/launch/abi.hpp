@@ -56,7 +56,14 @@ using Entry = std::int32_t (*)(Worker*, const std::int64_t* arguments, std::byte
 using Task = std::int32_t (*)(Worker*, const std::int64_t* arguments, std::byte* root_arena,
                               std::int64_t begin, std::int64_t end);
 
-enum class FaultKind : std::int32_t { none, out_of_bounds, index_out_of_range, unmapped_address };
+enum class FaultKind : std::int32_t {
+  none,
+  out_of_bounds,
+  index_out_of_range,
+  unmapped_address,
+  /// An argument is not one piece of host memory. Nothing has run, and other code must take over.
+  paged_tensor,
+};
 
 /// Why a launch stopped. The first one recorded wins.
 struct Fault {
@@ -94,6 +101,10 @@ void tw_rt_fault(Worker* worker, std::int32_t kind, std::int32_t node, std::int3
 /// The launch's striped row locks. A worker holds one at most; a fault releases it.
 void tw_rt_lock(Worker* worker, std::int64_t key);
 void tw_rt_unlock(Worker* worker);
+/// For each row of a tile of DType `type`, writes the positions of its `kept` largest elements, as
+/// Op::top_k orders them. `hbm_step` is that of `data`, and `local_step` that of `positions`.
+void tw_rt_top_k(std::int32_t type, const std::byte* data, std::byte* positions, std::int64_t kept,
+                 std::int64_t rank, const CopyDim* dims);
 /// Prints a tile of DType `type` whole to standard output. `hbm_step` is unused.
 void tw_rt_print(const char* label, std::int32_t type, const std::byte* data, std::int64_t rank,
                  const CopyDim* dims);

@@ -15,7 +15,9 @@ namespace tilewright::detail {
 
 /// What each worker's window table holds when a launch starts.
 enum class Windows : std::uint8_t {
-  kept,     ///< What its last launch left, unless some memory has been unmapped since.
+  kept,  ///< What its last launch left, unless some memory has been unmapped since.
+  /// The same, where every tensor is borrowed. Those count as one piece on any device.
+  borrowed,
   counted,  ///< Nothing, so that the counts do not depend on what ran before.
 };
 

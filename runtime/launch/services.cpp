@@ -6,7 +6,12 @@
 namespace tilewright::detail {
 
 std::byte* tw_rt_map(Worker* worker, std::uint64_t first, std::uint64_t last) {
-  return seat_of(worker).translator.map(first, last);
+  Seat& seat = seat_of(worker);
+  std::byte* host = seat.translator.map(first, last);
+  if (host != nullptr || seat.launch->windows != Windows::borrowed || first >= sbuf_address)
+    return host;
+  const HbmPage page = seat.translator.translate(first);
+  return page.host == nullptr ? nullptr : page.host + (first - page.base);
 }
 
 std::int32_t tw_rt_copy(Worker* worker, std::int32_t node, std::int32_t to_hbm,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,17 @@ struct Warning {
   std::string file;     ///< Of the statement concerned.
   int line = 0;         ///< Of the statement concerned.
 };
+
+/// A place where the code is slower than it could be.
+struct Remark {
+  std::string code;     ///< A stable name, such as "scalar-loop".
+  std::string message;  ///< Why, and what to change.
+  std::string file;     ///< Of the statement concerned.
+  int line = 0;         ///< Of the statement concerned.
+};
+
+/// The compiler's passes, in the order that they run.
+std::vector<std::string> pass_names();
 
 /// One step of a compilation.
 struct PassTime {
@@ -45,6 +57,12 @@ class Compiled {
   [[nodiscard]] const std::string& name() const;
   /// The kernel as text at one stage. Lines that stem from a statement end in "; file:line".
   [[nodiscard]] std::string dump(Stage stage) const;
+  /// The same after one of `pass_names`. Any other name throws "bad-argument".
+  [[nodiscard]] std::string dump_after(
+      std::string_view pass, detail::Location where = std::source_location::current()) const;
+  /// Where a loop stayed scalar, a load became a gather, a tile went to memory or a stride is
+  /// tested at run time.
+  [[nodiscard]] std::vector<Remark> remarks() const;
   /// What the planner warned of.
   [[nodiscard]] std::vector<Warning> warnings() const;
   /// The steps that were run, in order.

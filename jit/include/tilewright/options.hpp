@@ -21,7 +21,16 @@ enum class Isa : std::uint8_t {
 enum class Engine : std::uint8_t { jit, interpreter };
 
 /// A form that a kernel passes through on its way to machine code.
-enum class Stage : std::uint8_t { graph, plan, loops, llvm, llvm_optimised, assembly };
+enum class Stage : std::uint8_t {
+  graph,
+  plan,
+  loops,
+  llvm,
+  llvm_optimised,
+  assembly,
+  schedule,  ///< It comes between `plan` and `loops`.
+  remarks,   ///< What `Compiled::remarks` gives, as text.
+};
 
 /// The enumerator as it is spelled, such as "avx2".
 std::string_view name_of(Isa isa);

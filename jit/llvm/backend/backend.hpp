@@ -13,18 +13,20 @@
 
 namespace tilewright::detail {
 
-struct Program;
+namespace loops {
+class Program;
+}
 
 /// LLVM's name for this processor.
 std::string host_cpu_name();
 
 /// A position-independent ELF object that defines `symbol` as an Entry.
-std::string compile_object(const Program& program, const Machine& machine,
+std::string compile_object(const loops::Program& program, const Machine& machine,
                            const std::string& symbol, bool line_tables, Stopwatch& stopwatch);
 
 /// The `llvm`, `llvm_optimised` or `assembly` dump.
-std::string dump_code(const Program& program, const Machine& machine, const std::string& symbol,
-                      Stage stage);
+std::string dump_code(const loops::Program& program, const Machine& machine,
+                      const std::string& symbol, Stage stage);
 
 /// A C function that hands its arguments and a descriptor to `tw_rt_call`.
 struct CFunction {
@@ -34,7 +36,7 @@ struct CFunction {
 };
 
 /// An object whose one global symbol is `function`, which any CPU of the architecture can enter.
-std::string export_object(const Program& program, const Machine& machine, const std::string& symbol,
-                          const CFunction& function);
+std::string export_object(const loops::Program& program, const Machine& machine,
+                          const std::string& symbol, const CFunction& function);
 
 }  // namespace tilewright::detail

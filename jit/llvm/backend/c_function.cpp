@@ -59,8 +59,8 @@ void define_c_function(llvm::Module& module, llvm::Function* entry, const CFunct
 
 }  // namespace
 
-std::string export_object(const Program& program, const Machine& machine, const std::string& symbol,
-                          const CFunction& function) {
+std::string export_object(const loops::Program& program, const Machine& machine,
+                          const std::string& symbol, const CFunction& function) {
   Unit unit(machine, false);
   unit.define(program, symbol, false);
   unit.optimise();

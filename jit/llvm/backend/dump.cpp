@@ -49,8 +49,8 @@ std::string print_with_positions(llvm::Module& module) {
 
 }  // namespace
 
-std::string dump_code(const Program& program, const Machine& machine, const std::string& symbol,
-                      Stage stage) {
+std::string dump_code(const loops::Program& program, const Machine& machine,
+                      const std::string& symbol, Stage stage) {
   Unit unit(machine, true);
   unit.define(program, symbol, true);
   if (stage != Stage::llvm) unit.optimise();

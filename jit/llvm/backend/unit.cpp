@@ -23,7 +23,7 @@
 #include "jit/kernel/environment.hpp"
 #include "jit/llvm/backend/backend.hpp"
 #include "jit/llvm/backend/lean_passes.hpp"
-#include "jit/llvm/emit.hpp"
+#include "jit/llvm/emit/emit.hpp"
 #include "jit/llvm/version.hpp"
 #include "runtime/core/immortal.hpp"
 
@@ -160,9 +160,9 @@ void Unit::edit(const std::function<void(llvm::Module&)>& step) {
   attempt(base_bytes, [&](Parts& parts) { step(*parts.module); });
 }
 
-void Unit::define(const Program& program, const std::string& symbol, bool line_tables) {
+void Unit::define(const loops::Program& program, const std::string& symbol, bool line_tables) {
   edit([&](llvm::Module& module) {
-    emit(program, module, symbol, line_tables);
+    loops::emit(program, module, symbol, line_tables);
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) set_machine(function, machine_);
     }
@@ -215,7 +215,7 @@ std::string Unit::generate(bool as_text) {
 
 std::string host_cpu_name() { return llvm::sys::getHostCPUName().str(); }
 
-std::string compile_object(const Program& program, const Machine& machine,
+std::string compile_object(const loops::Program& program, const Machine& machine,
                            const std::string& symbol, bool line_tables, Stopwatch& stopwatch) {
   Unit unit(machine, false);
   stopwatch.lap("set up LLVM");

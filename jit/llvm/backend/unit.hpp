@@ -14,7 +14,9 @@ class Module;
 
 namespace tilewright::detail {
 
-struct Program;
+namespace loops {
+class Program;
+}
 
 /// Has its own context and the sole use of a TargetMachine, so threads compile side by side.
 class Unit {
@@ -28,7 +30,7 @@ class Unit {
   /// Runs `step` on the module. If memory runs out in it, the unit can only be destroyed.
   void edit(const std::function<void(llvm::Module&)>& step);
   /// Emits the kernel, and lets its functions use the machine's instructions.
-  void define(const Program& program, const std::string& symbol, bool line_tables);
+  void define(const loops::Program& program, const std::string& symbol, bool line_tables);
   void optimise();
   /// Each of these uses the module up.
   std::string object();

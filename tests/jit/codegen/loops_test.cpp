@@ -89,14 +89,4 @@ TEST_CASE("Dividing a row is right for divisors whose reciprocal is out of range
   CHECK(difference(y, expected) == "");
 }
 
-TEST_CASE("The dump says why a statement is not fused or not vectorised") {
-  const auto awkward = kernel("awkward", [](In<float> x, Out<float> y) {
-    const Tile e = exp(load(x(all, all)));
-    store(y(all, all), e * sum(e.in_order(), 1) - partition_sum(e));
-  });
-  const std::string loops = loops_of(awkward, {matrix(64, 64), matrix(64, 64)});
-  CHECK(loops.find("note: not vectorised: an ordered reduction") != std::string::npos);
-  CHECK(loops.find("note: not fused") != std::string::npos);
-}
-
 }  // namespace tilewright::test

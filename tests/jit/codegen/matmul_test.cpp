@@ -20,7 +20,8 @@ AnyKernel shaped_like_avx512(const AnyKernel& kernel, bool dots) {
   if (!machine.x86) return kernel;
   machine.vector_bytes = 64;
   machine.vector_registers = 32;
-  machine.dot_int8 = machine.dot_bf16 = dots;
+  machine.instructions =
+      detail::cpu::avx512 | (dots ? detail::cpu::avx512_vnni | detail::cpu::avx512_bf16 : 0);
   return detail::with_machine(kernel, machine);
 }
 
@@ -78,8 +79,9 @@ TEST_CASE("A product that goes straight to HBM writes nothing outside its tile")
       const Tensor c = before.clone();
       kernel.call({a, b, inside(c)});
       CHECK(difference(c, expected) == "");
-      CHECK(kernel.compile_for({a, b, inside(c)}).dump(Stage::loops).find("sweep") ==
-            std::string::npos);
+      CHECK(kernel.compile_for({a, b, inside(c)})
+                .dump(Stage::schedule)
+                .find("then, for each result") != std::string::npos);
     }
   }
 }
@@ -138,7 +140,7 @@ TEST_CASE("Packed operands are reused within a call, and never from one call to 
   std::vector<float> b(90 * 40UL, 1);
   const Tensor right = borrow(b.data(), {90, 40});
   CHECK(pinned.compile(a, right, Tensor::zeros<float>({100, 40}))
-            .dump(Stage::loops)
+            .dump(Stage::schedule)
             .find("reused from 3 slot") != std::string::npos);
   check_product(pinned, a, right, DType::f32);
   b = random_integers(DType::f32, {90, 40}, 2).to_vector<float>();

@@ -10,9 +10,9 @@ namespace {
 constexpr std::int64_t count = 203;
 
 /// Runs a kernel from `x` to a tensor of `shape`: both dense, as its code expects, then each as a
-/// part of a wider tensor, whose other elements must stay. `word` must be in its `loops` dump.
+/// part of a wider tensor, whose other elements must stay. All of it must move as whole vectors.
 void check_layouts(const AnyKernel& kernel, const Tensor& x, const IntList& shape,
-                   const std::vector<double>& expected, const std::string& word) {
+                   const std::vector<double>& expected) {
   const auto widened = [&](IntList sizes, int gap) {
     sizes[sizes.size() - 1] += gap;
     return random_integers(x.dtype(), sizes, 9, 0, 4);
@@ -27,8 +27,9 @@ void check_layouts(const AnyKernel& kernel, const Tensor& x, const IntList& shap
     const std::vector<Argument> arguments = {input, around.slice(-1, 0, shape.back())};
     kernel.call(arguments);
     CHECK(difference(around, right) == "");
-    if (kernel.options().engine == Engine::jit)
-      CHECK(kernel.compile_for(arguments).dump(Stage::loops).find(word) != std::string::npos);
+    if (kernel.options().engine != Engine::jit) continue;
+    for (const Remark& remark : kernel.compile_for(arguments).remarks())
+      CHECK(remark.code == "stride-check");
   }
 }
 
@@ -57,7 +58,7 @@ TEST_CASE("Lanes run across narrow rows, of a matrix or of an image") {
       options);
   for (const IntList& shape : {IntList{count, 2}, {count, 3}, {count, 4}, {5, count, 3}}) {
     const Tensor x = random_integers(DType::f32, shape, 1);
-    check_layouts(centre, x, shape, centred(x, shape.back()), "columns side by side");
+    check_layouts(centre, x, shape, centred(x, shape.back()));
   }
 }
 
@@ -89,8 +90,7 @@ TEST_CASE("Narrow rows are right for each size of element") {
     const std::vector<double> v = values_of(x);
     std::vector<double> expected = v;
     for (std::int64_t i = 0; i < std::ssize(v); ++i) expected[i] += v[i - (i % width) + 1];
-    check_layouts(kernel("add_second", body, options), x, x.shape(), expected,
-                  "columns side by side");
+    check_layouts(kernel("add_second", body, options), x, x.shape(), expected);
   };
   check(std::uint8_t{});
   check(std::int16_t{});
@@ -130,9 +130,8 @@ TEST_CASE("Stores that fill each other's gaps are interleaved") {
   };
   const Tensor x = random_integers(DType::u8, {count, width}, 1, 0, 255);
   const std::vector<double> reversed = values_of(x.slice(1, width - 1, width, -1));
-  check_layouts(kernel("by_step", by_step, options), x.reshape({-1}), {count * width}, reversed,
-                "interleaving");
-  check_layouts(kernel("by_column", by_column, options), x, x.shape(), reversed, "interleaving");
+  check_layouts(kernel("by_step", by_step, options), x.reshape({-1}), {count * width}, reversed);
+  check_layouts(kernel("by_column", by_column, options), x, x.shape(), reversed);
 }
 
 TEST_CASE("Interleaved stores may overwrite what they read, on scattered pages too") {
@@ -163,7 +162,7 @@ TEST_CASE("A narrow tile is transposed either way") {
   for (const IntList& shape : {IntList{count, 2}, {count, 3}, {3, count}, {4, count}}) {
     const Tensor x = random_integers(DType::f32, shape, 1, -99, 99);
     check_layouts(kernel("turn", body, options), x, {shape[1], shape[0]},
-                  values_of(x.permute({1, 0})), "transpose in registers");
+                  values_of(x.permute({1, 0})));
   }
 }
 
@@ -177,7 +176,7 @@ TEST_CASE("Points times a small matrix need no register block") {
   };
   const Tensor x = random_integers(DType::f32, {count, 3}, 1);
   check_layouts(kernel("project", body, options), x, {count, 2},
-                product_of(x, Tensor::from_vector(weights, {3, 2})), "columns side by side");
+                product_of(x, Tensor::from_vector(weights, {3, 2})));
 }
 
 TEST_CASE("A histogram counts every element, on all threads") {

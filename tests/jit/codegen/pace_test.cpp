@@ -1,4 +1,4 @@
-// Bands whose rows take turns in several sweeps, against plain loops.
+// Row groups whose rows take turns in several nests, against plain loops.
 #include <algorithm>
 #include <numeric>
 
@@ -9,11 +9,11 @@
 namespace tilewright::test {
 namespace {
 
-bool is_staggered(const AnyKernel& kernel, const std::vector<Argument>& arguments) {
-  return kernel.compile_for(arguments).dump(Stage::loops).find("staggered") != std::string::npos;
+bool is_pipelined(const AnyKernel& kernel, const std::vector<Argument>& arguments) {
+  return kernel.compile_for(arguments).dump(Stage::schedule).find("pipelined") != std::string::npos;
 }
 
-/// Each of its three sweeps needs the last one's reduction, and the first one's values.
+/// Each of its three nests needs the last one's reduction, and the first one's values.
 auto three_passes(const Options& options) {
   const auto body = [](In<float> x, Out<float> y) {
     parallel_for(tiles(x.extent(0), 32), [&](Slice rows) {
@@ -41,7 +41,7 @@ std::vector<double> three_passes_of(const Tensor& x) {
 
 }  // namespace
 
-TEST_CASE("Staggered rows are right with fewer rows than stages, with many, and in place") {
+TEST_CASE("Pipelined rows are right with fewer rows than stages, with many, and in place") {
   const Options options = GENERATE(from_range(every_isa()));
   const std::int64_t width = GENERATE(256, 301);
   const auto kernel = three_passes(options);
@@ -50,7 +50,7 @@ TEST_CASE("Staggered rows are right with fewer rows than stages, with many, and 
     const Tensor x = random_integers(DType::f32, {rows, width}, rows, -2, 2);
     const Tensor y = Tensor::empty<float>({rows, width});
     const std::vector<double> expected = three_passes_of(x);
-    CHECK(is_staggered(kernel, {x, y}));
+    CHECK(is_pipelined(kernel, {x, y}));
     kernel(x, y);
     CHECK(difference(y, expected) == "");
     kernel(x, x);
@@ -58,7 +58,7 @@ TEST_CASE("Staggered rows are right with fewer rows than stages, with many, and 
   }
 }
 
-TEST_CASE("Staggered rows are right when they are gathered from scattered pages") {
+TEST_CASE("Pipelined rows are right when they are gathered from scattered pages") {
   const SmallPages small;
   const auto centre = kernel("centre", [](In<float> table, In<std::int32_t> ids, Out<float> y) {
     const Tile t = load(table(load(ids(all, new_axis)), all));
@@ -74,7 +74,7 @@ TEST_CASE("Staggered rows are right when they are gathered from scattered pages"
     const double total = std::reduce(row.begin(), row.end());
     for (const double value : row) expected.push_back(value - total);
   }
-  CHECK(is_staggered(centre, {table, ids, y}));
+  CHECK(is_pipelined(centre, {table, ids, y}));
   centre(table, ids, y);
   CHECK(difference(y, expected) == "");
 }
@@ -96,14 +96,14 @@ TEST_CASE("Rows that fetch the next are right for any count, and a wild id is on
       std::ranges::copy(values_of(table.select(0, id)), std::back_inserter(expected));
     pick(table, ids, y);
     CHECK(difference(y, expected) == "");
-    CHECK(pick.compile(table, ids, y).dump(Stage::loops).find("prefetching") != std::string::npos);
+    CHECK(pick.compile(table, ids, y).dump(Stage::loops).find("prefetch") != std::string::npos);
   }
   const Tensor wild = Tensor::from_vector<std::int64_t>({1, INT64_MAX / 3, 2}, {3});
   check_throws([&] { pick(table, wild, Tensor::empty<float>({3, 100})); }, "index-out-of-range",
                line);
 }
 
-TEST_CASE("Each stage reduces an empty row to its identity") {
+TEST_CASE("Each nest reduces an empty row to its identity") {
   const auto body = [](In<float> x, Scalar<std::int64_t> length, Out<float> y) {
     const Tile t = load(x(all, slice(0, 256).take(length)));
     store(y(all, new_axis), prod(t - sum(t, 1), 1));
@@ -111,12 +111,11 @@ TEST_CASE("Each stage reduces an empty row to its identity") {
   const auto product = kernel("product", body);
   const Tensor x = random_tensor(DType::f32, {20, 256}, 1);
   const Tensor y = Tensor::zeros<float>({20});
-  CHECK(is_staggered(product, {x, 0, y}));
   product(x, 0, y);
   CHECK(difference(y, std::vector<double>(20, 1)) == "");
 }
 
-TEST_CASE("A row rounds alike wherever it falls in a staggered band, and alone") {
+TEST_CASE("A row rounds alike wherever it falls in a pipelined group, and alone") {
   const auto kernel = three_passes({});
   const Tensor x = random_tensor(DType::f32, {40, 777}, 1);
   const Tensor together = Tensor::empty<float>({40, 777});

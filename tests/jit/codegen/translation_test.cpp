@@ -3,7 +3,7 @@
 
 #include "jit/llvm/backend/backend.hpp"
 #include "jit/llvm/orc/link.hpp"
-#include "jit/lower/lower.hpp"
+#include "jit/loops/compile.hpp"
 #include "runtime/launch/launch.hpp"
 #include "tests/jit/codegen/samples.hpp"
 #include "tests/support/catch.hpp"
@@ -38,13 +38,13 @@ TEST_CASE("Inlined translation agrees with the C++ one on addresses and on the t
     });
   });
   const Tensor x = random_tensor(DType::f32, {size}, 1);
-  const auto program = detail::lower(
+  const auto program = detail::compile_to_loops(
       detail::plan_of(pick.compile(Tensor::zeros<std::int32_t>({2}), x, Tensor::zeros<float>({2})))
           .graph,
-      {detail::machine_for(Isa::native), 1, true});
+      {detail::machine_for(Isa::native), 1, true, true}, true);
   detail::Stopwatch stopwatch;
   const detail::LinkedObject object(
-      detail::compile_object(*program, detail::machine_for(Isa::native), "pick", false, stopwatch),
+      detail::compile_object(program, detail::machine_for(Isa::native), "pick", false, stopwatch),
       "pick");
 
   for (int seed = 0; seed < 50; ++seed) {
@@ -55,8 +55,8 @@ TEST_CASE("Inlined translation agrees with the C++ one on addresses and on the t
     Spy spy{object.entry(), {}, {}};
     std::vector<std::int64_t> slots = detail::slots_of(pick, {ids, x, y});
     slots.insert(slots.begin(), std::bit_cast<std::int64_t>(&spy));
-    const detail::LaunchResult result = detail::launch(Spy::run, detail::footprint_of(*program),
-                                                       slots.data(), 1, detail::Windows::counted);
+    const detail::LaunchResult result =
+        detail::launch(Spy::run, program.footprint, slots.data(), 1, detail::Windows::counted);
     REQUIRE(result.fault.kind == detail::FaultKind::none);
 
     TranslationContext model = spy.before;

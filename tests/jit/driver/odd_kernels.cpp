@@ -42,13 +42,13 @@ tw::Call make_faulty(const tw::Request& request) {
 
 tw::Tile<float> from_a_lost_file(const tw::Tile<float>& t);
 
-/// Has markup in every text that reaches the report, a tile in PSUM, a warning and a note.
+/// Has markup in every text that reaches the report, a tile in PSUM, a warning and a remark.
 tw::Call make_markup(const tw::Request& request) {
   const auto body = [](tw::In<float> x, tw::Out<float> y) {
     // </div></script><script>document.title = "ran"</script> &amp; <!--
     const tw::Tile t = tw::load(x(tw::all, tw::all)).named("<img src=x>\"'");
     const tw::Tile product = from_a_lost_file(t);
-    tw::store(y(tw::all, tw::all), tw::cumsum(product, 1) + tw::sum(t.in_order(), 1));
+    tw::store(y(tw::all, tw::all), tw::cumsum(product, 1) + tw::cumsum(tw::load(x(0, tw::all))));
   };
   tw::Options options = request.options;
   options.target.name = "<u>tiny</u>";

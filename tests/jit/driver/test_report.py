@@ -75,7 +75,7 @@ class Report(ProgramTest):
         self.assertEqual((seen["scripts"], seen["references"]), (2, 0))
         self.assertGreater(seen["shapes"][2], 0)
         kinds = {finding.split()[0].partition("-")[0] for finding in seen["findings"]}
-        self.assertEqual(kinds, {"sbuf", "note"})
+        self.assertEqual(kinds, {"sbuf", "scalar"})
 
     def test_code_for_another_cpu_is_shown_but_not_timed(self) -> None:
         isa = "avx2" if os.uname().machine == "aarch64" else "neon"

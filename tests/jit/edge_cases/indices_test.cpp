@@ -213,8 +213,9 @@ TEST_CASE("Checking positions leaves a loop's tile size free") {
                  [&](const Slice& part) { store(y(part), positions(part, 1)); });
   };
   const Options options{.engine = Engine::jit, .threads = 1};
-  const std::string loops =
-      kernel("count", body, options).compile(Tensor::zeros<std::int32_t>({9})).dump(Stage::loops);
+  const std::string loops = kernel("count", body, options)
+                                .compile(Tensor::zeros<std::int32_t>({9}))
+                                .dump(Stage::schedule);
   INFO(loops);
   CHECK(loops.find("tiles(0, arg0.size0, ") != std::string::npos);
   CHECK(loops.find("tiles(0, arg0.size0, 100)") == std::string::npos);

@@ -256,7 +256,7 @@ TEST_CASE("A reciprocal is correctly rounded") {
 }
 
 TEST_CASE("Negative zeros add up to a negative zero, and nothing to a positive one") {
-  const Options options = interpreted();
+  EVERYWHERE(options);
   const auto is_negative = [&](const Values& row, const Function<float, float>& function) {
     const double result = reduced<float>(options, row, 4, function);
     CHECK(result == 0);

@@ -2,6 +2,7 @@
 // quotients.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <tilewright/kernel.hpp>
 #include <tilewright/language.hpp>
@@ -77,6 +78,28 @@ TEST_CASE("Dividing a row by one number gives the correctly rounded quotient") {
   const Tensor y = Tensor::empty<float>({128, 200});
   kernel("divide", body, options)(borrow(x.data(), {128, 200}), borrow(divisors), y);
   CHECK(difference(y, expected) == "");
+}
+
+TEST_CASE("A long sum does not drift, along any axes and for products too") {
+  const Options options = GENERATE(from_range(every_isa(Target::cpu())));
+  const auto check = [&](const IntList& shape, const std::vector<int>& axes, bool squares) {
+    INFO(describe(options) << ", " << to_string(shape));
+    const auto body = [&](In<float> x, Out<float> y) {
+      const Tile t = load(x());
+      store(y(), squares ? sum(t * t, axes) : sum(t, axes));
+    };
+    const float tenth = 0.1F;
+    IntList kept = shape;
+    double expected = squares ? static_cast<double>(tenth) * tenth : tenth;
+    for (const int axis : axes) expected *= static_cast<double>(std::exchange(kept[axis], 1));
+    const Tensor y = Tensor::zeros<float>(kept);
+    kernel("long_sum", body, options)(borrow(&tenth, {1}).broadcast_to(shape).clone(), y);
+    CHECK(difference(y, std::vector<double>(y.size(), expected), {0, 5e-6}) == "");
+  };
+  check({1, (1 << 22) + 77}, {1}, false);
+  check({2, 1 << 20}, {1}, true);
+  check({1, 3000, 700}, {1, 2}, false);
+  check({1, 100'000, 20}, {1}, false);
 }
 
 }  // namespace tilewright::test

@@ -42,11 +42,13 @@ TEST_CASE("every stage has the user's names and lines, for every instruction set
   const tw::Compiled compiled = softmax.compile(x, y);
   const shell::Folder folder;
   for (const tw::Stage stage : tw::detail::all_stages) {
+    if (stage == tw::Stage::remarks) continue;
     INFO(name_of(isa) << " " << name_of(stage));
     const std::string text = compiled.dump(stage);
     CHECK(contains(text, "softmax"));
     CHECK(contains(text, "  ; " + exp_position() + "\n"));
-    if (stage <= tw::Stage::loops) CHECK((contains(text, "scores") && contains(text, "weights")));
+    if (stage != tw::Stage::assembly)
+      CHECK((contains(text, "scores") && contains(text, "weights")));
     folder.write(std::string(name_of(stage)), text);
   }
   folder.output_of("'" LLVM_TOOLS "/opt' -passes=verify -disable-output llvm");
@@ -60,12 +62,13 @@ TEST_CASE("vectors are as wide as the instruction set allows, whatever it is tun
   using tw::detail::features_for, tw::detail::machine_with;
   const auto everything = cpu::sse2 | cpu::sse4 | cpu::avx2 | cpu::avx512 | cpu::avx_vnni |
                           cpu::avx512_vnni | cpu::avx512_bf16;
+  const auto dots = cpu::avx512_vnni | cpu::avx512_bf16;
   const auto native = machine_with(features_for(tw::Isa::native, everything), "sapphirerapids");
-  CHECK((native.vector_bytes == 64 && native.dot_int8 && native.dot_bf16 && native.masked_bytes));
+  CHECK((native.vector_bytes == 64 && (native.instructions & dots) == dots && native.masked_bytes));
   CHECK(contains(softmax_assembly(native), "%zmm"));
 
   const auto held = machine_with(features_for(tw::Isa::avx2, everything), "sapphirerapids");
-  CHECK((held.vector_registers == 16 && !held.dot_int8 && !held.dot_bf16 && !held.masked_bytes));
+  CHECK((held.vector_registers == 16 && (held.instructions & dots) == 0 && !held.masked_bytes));
   const std::string avx2 = softmax_assembly(held);
   CHECK((contains(avx2, "%ymm") && !contains(avx2, "%zmm") && !contains(avx2, "%k1")));
 
@@ -111,8 +114,8 @@ TEST_CASE("a compiled kernel has its times and warnings, and outlives the kernel
 TEST_CASE("TILEWRIGHT_DUMP writes every stage of any program") {
   const shell::Folder folder;
   folder.output_of(fmt::format("export TILEWRIGHT_DUMP=new/dumps; {0} && {0}", sample));
-  CHECK(folder.output_of("ls new/dumps | wc -l") == "14\n");
-  CHECK(folder.output_of("grep -l " + exp_position() + " new/dumps/softmax.2.* | wc -l") == "6\n");
+  CHECK(folder.output_of("ls new/dumps | wc -l") == "18\n");
+  CHECK(folder.output_of("grep -l " + exp_position() + " new/dumps/softmax.2.* | wc -l") == "7\n");
   CHECK(contains(folder.output_of("cat new/dumps/softmax.1.times.txt"), "codegen"));
   const std::string output =
       folder.output_of(fmt::format("touch file; TILEWRIGHT_DUMP=file {}", sample));

@@ -89,7 +89,6 @@ AnyKernel kernel_for(const RandomKernel& random, Engine engine,
   machine.vector_registers = 32;
   machine.l2_bytes = 32 << 10;  // So that small matmuls are cut into several blocks too.
   machine.masked_words = machine.masked_bytes = true;
-  machine.dot_int8 = machine.dot_bf16 = false;
   return detail::with_machine(kernel, machine);
 }
 

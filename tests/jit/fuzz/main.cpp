@@ -3,6 +3,7 @@
 // Kernels run in child processes, so that a crash or a hang is one more failure to shrink.
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,6 +59,7 @@ Outcome isolated(Progress& progress, const std::function<Outcome()>& work) {
   const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
   if (child == 0) {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);  // Clearing huge pages would take an eighth of the time.
     alarm(seconds_for_a_kernel);
     const Outcome outcome = work();
     progress.verdict = outcome.verdict;

@@ -1,0 +1,199 @@
+// The values of Lets, and stores.
+#include <llvm/Analysis/VectorUtils.h>
+
+#include "jit/llvm/elementwise.hpp"
+#include "jit/llvm/emit/frame.hpp"
+#include "jit/llvm/version.hpp"
+
+namespace tilewright::detail::loops {
+namespace {
+
+/// Borrowed and mapped memory may have any alignment.
+const llvm::Align unaligned(1);
+
+/// A bool is a byte in memory.
+llvm::Type* memory_type(Frame& frame, DType type, int lanes) {
+  return frame.type_of(type == DType::boolean ? DType::u8 : type, lanes);
+}
+
+/// Masked moves take vectors, even of one lane.
+Value* as_vector(Frame& frame, Value* value, int lanes) {
+  return lanes == 1 ? frame.b.CreateVectorSplat(1, value) : frame.splat(value, lanes);
+}
+
+Value* mask_of(Frame& frame, VarId mask, int lanes) {
+  return as_vector(frame, mask == none ? frame.b.getTrue() : frame.get(mask), lanes);
+}
+
+class ValueEmitter {
+ public:
+  ValueEmitter(Frame& frame, const Let& let)
+      : frame_(frame), b_(frame.b), let_(let), result_(frame.program[let.result]) {}
+
+  Value* operator()(const Literal& literal) {
+    llvm::Type* type = frame_.type_of(result_.type);
+    return b_.CreateBitCast(
+        b_.getInt(llvm::APInt(64, literal.bits).trunc(type->getScalarSizeInBits())), type);
+  }
+
+  Value* operator()(const FromIndex& from) {
+    if (result_.role == Role::pointer)
+      return b_.CreateIntToPtr(frame_.index(from.index), b_.getPtrTy());
+    return frame_.splat(frame_.index(from.index, 8 * size_of(result_.type)), result_.lanes);
+  }
+
+  Value* operator()(const Apply& apply) {
+    const DType from = frame_.program[let_.operands.back()].type;
+    std::vector<Value*> values = operands();
+    if (apply.fn == Fn::sub && is_float(from) &&
+        lanes_of(frame_.get(let_.operands[1])) < result_.lanes) {
+      // x86 can take an addend from memory, but not what is subtracted from.
+      return b_.CreateFAdd(
+          values[0], frame_.splat(b_.CreateFNeg(frame_.get(let_.operands[1])), result_.lanes));
+    }
+    if (apply.is_nonpositive)
+      return emit_exp_of_nonpositive(b_, frame_.machine, apply.fn, from, values[0]);
+    if (apply.fn == Fn::max) return emit_maximum(b_, frame_.machine, from, values);
+    return emit_elementwise(b_, frame_.machine, apply.fn, from, result_.type, values);
+  }
+
+  Value* operator()(const Load& load) {
+    const int lanes = result_.lanes;
+    const bool adjoins = lanes == 1 || frame_.program.is_dense(load.from.offset);
+    Value* pointer = frame_.pointer_to(load.from, adjoins);
+    llvm::Type* type = memory_type(frame_, result_.type, lanes);
+    Value* value = nullptr;
+    if (adjoins && load.mask == none) {
+      value = b_.CreateAlignedLoad(type, pointer, unaligned);
+    } else {
+      Value* zeros = as_vector(frame_, llvm::Constant::getNullValue(type), lanes);
+      Value* mask = mask_of(frame_, load.mask, lanes);
+      value = adjoins ? b_.CreateMaskedLoad(zeros->getType(), pointer, unaligned, mask, zeros)
+                      : b_.CreateMaskedGather(type, frame_.splat(pointer, lanes), unaligned, mask,
+                                              zeros);
+      if (lanes == 1) value = b_.CreateExtractElement(value, std::uint64_t{0});
+    }
+    // A masked load cannot be marked volatile, so what it gave is kept instead.
+    if (load.is_volatile) b_.CreateStore(value, frame_.local(type), /*isVolatile=*/true);
+    return result_.type == DType::boolean ? b_.CreateIsNotNull(value) : value;
+  }
+
+  Value* operator()(const Read& /*read*/) {
+    return b_.CreateLoad(frame_.type_of(result_.type, result_.lanes), frame_.get(let_.operands[0]));
+  }
+
+  Value* operator()(const Fold& fold) {
+    Value* value = frame_.get(let_.operands[0]);
+    for (int half = lanes_of(value) / 2; half >= result_.lanes; half /= 2) {
+      const auto part = [&](unsigned first) {
+        return half == 1
+                   ? b_.CreateExtractElement(value, first)
+                   : b_.CreateShuffleVector(value, llvm::createSequentialMask(first, half, 0));
+      };
+      value = emit_elementwise(b_, frame_.machine, fold.fn, result_.type, result_.type,
+                               {part(0), part(half)});
+    }
+    return value;
+  }
+
+  Value* operator()(const Shuffle& shuffle) {
+    std::vector<Value*> values;
+    for (const VarId id : let_.operands) values.push_back(frame_.get(id));
+    if (lanes_of(values[0]) == 1) {
+      if (values.size() == 1) return frame_.splat(values[0], result_.lanes);
+      Value* vector = llvm::PoisonValue::get(frame_.type_of(result_.type, result_.lanes));
+      for (int lane = 0; lane < result_.lanes; ++lane)
+        vector = b_.CreateInsertElement(vector, values[shuffle.lanes[lane]], lane);
+      return vector;
+    }
+    if (values.size() > 2) {
+      const llvm::ArrayRef<Value*> all(values);
+      values = {llvm::concatenateVectors(b_, all.take_front(all.size() / 2)),
+                llvm::concatenateVectors(b_, all.drop_front(all.size() / 2))};
+    }
+    if (result_.lanes == 1) return b_.CreateExtractElement(values[0], shuffle.lanes[0]);
+    return values.size() == 1 ? b_.CreateShuffleVector(values[0], shuffle.lanes)
+                              : b_.CreateShuffleVector(values[0], values[1], shuffle.lanes);
+  }
+
+  Value* operator()(const Dot& dot) {
+    const Instruction& instruction = *dot.instruction;
+    std::vector<Value*> values = operands();
+    if ((instruction.needs & ~parse_features(frame_.machine.features)) != 0)
+      return spelled_out(instruction, values);
+    Value* sum = values[0];
+    const llvm::Intrinsic::ID id = intrinsic_named(instruction.intrinsic);
+    std::vector<llvm::Type*> overloads;
+    if (llvm::Intrinsic::isOverloaded(id))
+      overloads = {sum->getType(),
+                   frame_.type_of(instruction.first, result_.lanes * instruction.depth())};
+    if (!instruction.accumulates) values.erase(values.begin());
+    const llvm::FunctionType* type = llvm::Intrinsic::getType(b_.getContext(), id, overloads);
+    for (unsigned i = 0; i < values.size(); ++i)
+      values[i] = b_.CreateBitCast(values[i], type->getParamType(i));
+    Value* made = b_.CreateIntrinsic(id, overloads, values);
+    return instruction.accumulates ? made : b_.CreateAdd(sum, made);
+  }
+
+ private:
+  std::vector<Value*> operands() {
+    std::vector<Value*> values;
+    for (const VarId id : let_.operands)
+      values.push_back(frame_.splat(frame_.get(id), result_.lanes));
+    return values;
+  }
+
+  Value* spelled_out(const Instruction& instruction, const std::vector<Value*>& values) {
+    const auto apply = [&](Fn fn, DType from, llvm::ArrayRef<Value*> inputs) {
+      return emit_elementwise(b_, frame_.machine, fn, from, instruction.sum, inputs);
+    };
+    Value* sum = values[0];
+    for (int step = 0; step < instruction.depth(); ++step) {
+      const auto element = [&](Value* words, DType type) {
+        Value* lowest = b_.CreateLShr(words, std::uint64_t{8} * size_of(type) * step);
+        return apply(Fn::cast, type, {b_.CreateTrunc(lowest, frame_.type_of(type, result_.lanes))});
+      };
+      Value* first = element(values[1], instruction.first);
+      sum = apply(
+          Fn::add, instruction.sum,
+          {sum, apply(Fn::mul, instruction.sum, {first, element(values[2], instruction.second)})});
+    }
+    return sum;
+  }
+
+  Frame& frame_;
+  llvm::IRBuilderBase& b_;
+  const Let& let_;
+  const Variable& result_;
+};
+
+}  // namespace
+
+Value* emit_value(Frame& frame, const Let& let) {
+  return std::visit(ValueEmitter(frame, let), let.operation);
+}
+
+void emit_store(Frame& frame, const Store& store) {
+  llvm::IRBuilderBase& b = frame.b;
+  const int lanes = store.lanes;
+  const bool adjoins = lanes == 1 || frame.program.is_dense(store.to.offset);
+  Value* pointer = frame.pointer_to(store.to, adjoins);
+  Value* value = b.CreateZExtOrBitCast(frame.splat(frame.get(store.value), lanes),
+                                       memory_type(frame, frame.program[store.value].type, lanes));
+  if (!adjoins) {
+    b.CreateMaskedScatter(value, frame.splat(pointer, lanes), unaligned,
+                          mask_of(frame, store.mask, lanes));
+  } else if (store.mask != none) {
+    value = as_vector(frame, value, lanes);
+    b.CreateMaskedStore(value, pointer, unaligned, mask_of(frame, store.mask, lanes));
+  } else if (store.streams) {
+    llvm::MDNode* one =
+        llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1)));
+    b.CreateAlignedStore(value, pointer, llvm::Align(16))
+        ->setMetadata(llvm::LLVMContext::MD_nontemporal, one);
+  } else {
+    b.CreateAlignedStore(value, pointer, unaligned);
+  }
+}
+
+}  // namespace tilewright::detail::loops

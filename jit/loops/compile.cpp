@@ -1,0 +1,106 @@
+#include "jit/loops/compile.hpp"
+
+#include <array>
+
+#include "dsl/graph/print.hpp"
+#include "jit/loops/lower/lower.hpp"
+#include "jit/loops/passes/passes.hpp"
+#include "jit/rewrite/rewrites.hpp"
+#include "jit/schedule/passes.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+template <class Level>
+struct Pass {
+  std::string_view name;
+  void (*run)(Level&);
+};
+
+// Some decisions of the schedule are carried out on the graph, so the two take turns.
+constexpr auto graph_passes = std::to_array<Pass<Schedule>>({
+    {"remove-dead-values", [](Schedule& schedule) { remove_dead_values(schedule.graph); }},
+    // Slices are known by their symbolic lengths, which specialising folds away.
+    {"tile-sizes", choose_tile_sizes},
+    {"specialise", [](Schedule& schedule) { specialise(schedule.graph); }},
+    {"simplify-graph", [](Schedule& schedule) { simplify(schedule.graph); }},
+    {"multiply-adds",
+     [](Schedule& schedule) {
+       if (schedule.options.machine.fma) fuse_multiply_adds(schedule.graph);
+     }},
+    {"contractions", choose_contractions},
+});
+
+constexpr auto schedule_passes = std::to_array<Pass<Schedule>>({
+    {"groups",
+     [](Schedule& schedule) {
+       choose_outputs(schedule);
+       plan_stores(schedule);
+       form_groups(schedule);
+       plan_groups(schedule);
+     }},
+    // Only now is it known which parallel loops have nothing between them.
+    {last_schedule_pass, form_grids},
+});
+
+constexpr std::string_view lowering = "lower";
+
+constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
+    // While each loop has one body, and before stages hide one another's invariants.
+    {"hoist", loops::hoist_invariants},
+    {"pipeline", loops::fuse_stages},
+    {"cascade", loops::cascade_sums},
+    {"vectorise", loops::vectorise},
+    {"unroll", loops::unroll},
+    // Copies that load the same elements must be one before their shuffles are worked out.
+    {"simplify", loops::simplify},
+    {"shuffle-loads", loops::shuffle_loads},
+    {"shuffle-stores", loops::shuffle_stores},
+    {"reductions", loops::expand_reductions},
+    {"checks", loops::shorten_checks},
+    {"cache-hints", loops::place_cache_hints},
+    {"simplify-again", loops::simplify},
+    {"remove-unused", loops::remove_unused},
+    {"hoist-again", loops::hoist_invariants},
+    {"allocate", loops::place_allocations},
+});
+
+}  // namespace
+
+loops::Program compile_to_loops(const Graph& graph, const CodeOptions& options, bool verifies,
+                                const PassObserver& observer) {
+  const auto finished = [&](std::string_view pass, const auto& level, auto... strictness) {
+    if (verifies) verify(level, strictness...);
+    if (observer) observer(pass, [&] { return print(level); });
+  };
+  Schedule schedule;
+  schedule.graph = graph;
+  schedule.options = options;
+  for (const auto& [name, run] : graph_passes) {
+    run(schedule);
+    finished(name, schedule.graph);
+  }
+  for (const auto& [name, run] : schedule_passes) {
+    run(schedule);
+    finished(name, schedule);
+  }
+  add_remarks(schedule);
+  loops::Program program = loops::lower(schedule);
+  finished(lowering, program, false);
+  for (const auto& [name, run] : loop_passes) {
+    run(program);
+    finished(name, program, name == loop_passes.back().name);
+  }
+  return program;
+}
+
+std::vector<std::string_view> all_passes() {
+  std::vector<std::string_view> names;
+  for (const auto& pass : graph_passes) names.push_back(pass.name);
+  for (const auto& pass : schedule_passes) names.push_back(pass.name);
+  names.push_back(lowering);
+  for (const auto& pass : loop_passes) names.push_back(pass.name);
+  return names;
+}
+
+}  // namespace tilewright::detail

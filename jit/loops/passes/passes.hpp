@@ -1,0 +1,49 @@
+// The passes from loops to loops, in the order that they run.
+#pragma once
+
+#include "jit/loops/program.hpp"
+
+namespace tilewright::detail::loops {
+
+/// Moves out of inner loops the values, loads and checks that every trip would repeat.
+void hoist_invariants(Program& program);
+
+/// Gives the stages of a software pipeline one loop, for the trips in which all of them have work.
+/// Cheap loops that follow one another use memory in bursts; together they stream, as a copy does.
+void fuse_stages(Program& program);
+
+/// Cuts long sums of floats into parts, and those into parts, so that their error stays small.
+void cascade_sums(Program& program);
+
+/// Gives loops the lanes of their shapes, and their tails. A loop may have others inside it.
+void vectorise(Program& program);
+
+/// Gives loops the copies of their shapes. The copies share the loops inside them.
+void unroll(Program& program);
+
+/// Settles conditions, checks and loops whose outcome is known, works out equal values once, and
+/// takes a load's value from the store before it.
+void simplify(Program& program);
+
+/// Turns loads whose lanes do not adjoin into loads of whole vectors, and shuffles.
+void shuffle_loads(Program& program);
+
+/// The same for stores that fill one another's gaps.
+void shuffle_stores(Program& program);
+
+/// Spells out Accumulate as arithmetic, and leaves only values to be folded.
+void expand_reductions(Program& program);
+
+/// Lets a vector's first and last lanes vouch for those between, away from a tensor's edges.
+void shorten_checks(Program& program);
+
+/// Leaves one prefetch for each cache line, and sends large outputs past the caches.
+void place_cache_hints(Program& program);
+
+/// Drops what has no effect, such as stores to memory that nothing loads.
+void remove_unused(Program& program);
+
+/// Gives each allocation a place in its arena. Those that are not live together share one.
+void place_allocations(Program& program);
+
+}  // namespace tilewright::detail::loops

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "jit/loops/passes/passes.hpp"
+#include "jit/loops/walk.hpp"
+
+namespace tilewright::detail::loops {
+namespace {
+
+/// Copies a loop's body so that it does several iterations at once, one in each lane.
+class Widener {
+ public:
+  Widener(Builder& builder, int lanes, VarId mask, bool is_tail)
+      : copier(builder.program),
+        builder_(builder),
+        program_(builder.program),
+        lanes_(lanes),
+        mask_(mask),
+        is_tail_(is_tail) {}
+
+  void widen(const Body& body) {
+    for (const Statement& statement : body) {
+      if (is_tail_ && statement.as<Prefetch>() != nullptr) continue;
+      Statement made = copier.uses_replaced(statement);
+      builder_.where = made.where;
+      copier.redefine(made, std::visit([&](auto& what) { return widen(what, made); }, made.what));
+      if (made.as<Allocate>() != nullptr || made.as<Assign>() != nullptr)
+        own_.insert(defined_by(made));
+      builder_.nest(
+          std::move(made.what), [&] { widen(statement.body); },
+          [&] { widen(statement.otherwise); });
+    }
+  }
+
+  Copier copier;
+
+ private:
+  [[nodiscard]] bool varies(const Statement& statement) const {
+    bool found = false;
+    for_each_part(
+        statement, [&](VarId id) { found = found || program_[id].lanes > 1; },
+        [&](IndexId id) { found = found || program_.facts(id).lanes > 1; });
+    return found;
+  }
+
+  /// Memory that an iteration allocates has the elements of all lanes side by side.
+  bool widen_if_own(Address& address) {
+    if (!own_.contains(address.pointer)) return false;
+    address.offset = (program_.integer(address.offset) * lanes_) + program_.lane(lanes_);
+    return true;
+  }
+
+  // Each of these gives the lanes of what the statement defines.
+
+  int widen(Let& let, const Statement& made) {
+    auto* load = std::get_if<Load>(&let.operation);
+    const bool is_own = load != nullptr && widen_if_own(load->from);
+    if (!varies(made)) return 1;
+    if (load != nullptr && !is_own &&
+        !(program_[load->from.pointer].in_arena && program_.is_dense(load->from.offset)))
+      load->mask = builder_.both_masks(load->mask, mask_);
+    return lanes_;
+  }
+
+  int widen(Store& store, const Statement& /*made*/) {
+    store.lanes = lanes_;
+    if (!widen_if_own(store.to) && !(store.is_padded && program_.is_dense(store.to.offset)))
+      store.mask = builder_.both_masks(store.mask, mask_);
+    return 0;
+  }
+
+  int widen(Accumulate& step, const Statement& /*made*/) {
+    step.lanes = lanes_;
+    if (!own_.contains(step.accumulator)) step.mask = mask_;
+    return 0;
+  }
+
+  int widen(Check& check, const Statement& made) {
+    if (varies(made)) check.mask = builder_.both_masks(check.mask, mask_);
+    return 0;
+  }
+
+  int widen(Allocate& memory, const Statement& /*made*/) const {
+    memory.elements *= lanes_;
+    return 0;
+  }
+
+  int widen(Assign& /*assign*/, const Statement& /*made*/) const { return lanes_; }
+  static int widen(Prefetch& /*prefetch*/, const Statement& /*made*/) { return 0; }
+
+  int widen(auto& /*other*/, const Statement& made) const {
+    if (varies(made)) internal_error("the lanes of a vector would go different ways", made.where);
+    return 0;
+  }
+
+  Builder& builder_;
+  Program& program_;
+  int lanes_;
+  VarId mask_;
+  bool is_tail_;
+  std::set<VarId> own_;  ///< The accumulators and the memory that each lane has for itself.
+};
+
+/// Whole trips first, then whole registers, then the tail.
+void vectorise_loop(Builder& builder, const Statement& statement) {
+  Program& program = builder.program;
+  const For loop = *statement.as<For>();
+  const LoopShape shape = loop.shape;
+  const Integer begin = program.integer(loop.begin);
+  const Integer end = program.integer(loop.end);
+  Integer done = begin;
+  std::int64_t left = loop.most;
+  const auto add_loop = [&](Integer to, int lanes, int copies, bool is_masked) {
+    builder.where = statement.where;
+    const bool is_tail = lanes * copies < shape.lanes * shape.copies || is_masked;
+    For made =
+        builder.loop(program[loop.counter].name + (is_tail ? ".tail" : ""), done, to, lanes, left);
+    done = to;
+    if (made.most == 0) return;
+    made.shape.copies = copies;
+    builder.nest(made, [&] {
+      const Integer first = program.value_of(made.counter);
+      VarId mask = none;
+      if (is_masked) {
+        const VarId lane = builder.from_index("", DType::i32, program.lane(lanes));
+        const VarId live = builder.from_index("", DType::i32, min(end - first, lanes));
+        mask = builder.apply(Fn::less, DType::boolean, {lane, live}, "live");
+      }
+      Widener widener(builder, lanes, mask, is_tail);
+      widener.copier.bind(loop.counter, first + program.lane(lanes));
+      widener.widen(statement.body);
+    });
+  };
+  const auto add_whole = [&](int lanes, int copies) {
+    const int width = lanes * copies;
+    if (left >= width) add_loop(begin + round_down(end - begin, width), lanes, copies, false);
+    left = std::min<std::int64_t>(left, width - 1);
+  };
+  add_whole(shape.lanes, shape.copies);
+  const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
+  const bool is_masked = shape.tail == Tail::masked;
+  // The lanes of joined axes may follow a pattern that only whole trips keep.
+  if (is_masked ? is_even : shape.copies % 2 == 0 || shape.copies == 1)
+    add_whole(shape.register_lanes, 1);
+  if (!is_even || left >= shape.register_lanes)
+    add_loop(end, is_masked ? shape.register_lanes : 1, 1, is_masked);
+}
+
+}  // namespace
+
+void vectorise(Program& program) {
+  for_each_body(program.body, [&](Body& body) {
+    const auto has_lanes = [](const Statement& statement) {
+      return statement.as<For>() != nullptr && statement.as<For>()->shape.lanes > 1;
+    };
+    if (std::ranges::none_of(body, has_lanes)) return;
+    Body result;
+    Builder builder(program, result);
+    for (Statement& statement : body) {
+      if (has_lanes(statement)) {
+        vectorise_loop(builder, statement);
+      } else {
+        builder.add(std::move(statement));
+      }
+    }
+    body = std::move(result);
+  });
+}
+
+}  // namespace tilewright::detail::loops

@@ -1,0 +1,159 @@
+// Every constant that the compiler's choices depend on, with its reason. None affects whether a
+// result is right.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "jit/machine/machine.hpp"
+#include "runtime/launch/abi.hpp"
+
+namespace tilewright::detail::tuning {
+
+// Costs, in vector instructions.
+
+constexpr int division_cost = 8;
+constexpr int transcendental_cost = 16;
+constexpr int pow_cost = 48;
+/// A conversion to or from an 8-bit float, and one to a 16-bit float, which must round.
+constexpr int fp8_cast_cost = 8;
+constexpr int narrowing_cost = 4;
+/// An access whose lanes do not adjoin, before it is known how they will be moved.
+constexpr int scattered_cost = 8;
+/// Starting and leaving a loop.
+constexpr double loop_cost = 3;
+/// Starting any step of a schedule, in cycles.
+constexpr double step_cycles = 20;
+/// A masked vector, over a whole one.
+constexpr double masked_factor = 1.25;
+/// A step of a scalar sum or scan of floats, which waits for the step before.
+constexpr double chain_cost = 6;
+/// The model is rough, and a second version of some loops takes time to compile. So the plainer of
+/// two choices stands unless the other costs this share of it, or less.
+constexpr double clearly_cheaper = 0.8;
+
+// What is kept, and what is fused.
+
+/// A value that costs no more than this is quicker to work out again than to keep.
+constexpr int cheap_value = 2;
+/// Expressions are cut at this many nodes, which bounds the work and recursion of later passes.
+constexpr int largest_expression = 48;
+/// Row groups end at this many outputs, so that scheduling an unrolled kernel takes linear time.
+constexpr std::size_t most_outputs_in_group = 48;
+/// Work on a reduction's results stays in its registers if it costs no more than this. More would
+/// be repeated for each register of a block, or done for one row where it could be done for many.
+constexpr int cheap_epilogue = 3;
+/// Rows shorter than this are better vectorised across than passed through a line buffer.
+constexpr std::int64_t shortest_buffered_line = 32;
+/// A line buffer holds no more rows than this.
+constexpr std::int64_t most_buffered_lines = 16;
+
+// Vectors.
+
+/// Elements up to this far apart move to and from memory as whole vectors, and are shuffled.
+constexpr int most_shuffled_step = 4;
+/// Loops inside a vector loop are written out if they have no more trips than this together, so
+/// that neighbouring elements move as whole vectors.
+constexpr std::int64_t most_unrolled = 16;
+/// Where that gains only the counting of trips, the copies may cost no more than this together.
+constexpr int most_unrolled_cost = 96;
+/// Vectors that it may take for the pattern of two joined axes to come round again.
+constexpr int longest_period = 3;
+/// Registers that a loop takes at once to hide latency. A long body needs that most, since the CPU
+/// cannot see past it to the next trip, so it is compile time that sets the limit.
+constexpr int registers_at_once(int cost) { return cost > 320 ? 1 : cost > 160 ? 2 : 4; }
+/// Each lane of a gather or a checked access is a separate operation, so more gain nothing.
+constexpr int most_gathered_lanes = 16;
+/// A sum starts afresh after this many additions in a chain, and the parts are then added up. The
+/// error grows with this number and not with the length, for one more addition in so many.
+constexpr std::int64_t longest_chain = 128;
+
+// Register blocks.
+
+/// With `block_vectors`, accumulators fill three quarters of the registers.
+constexpr int block_rows = 6;
+constexpr int block_vectors(const Machine& machine) { return machine.vector_registers / 8; }
+/// Independent sums that keep two FMA units busy for the four cycles that each step takes.
+constexpr int sums_in_flight = 8;
+/// Only a reduction whose steps cost no more than this is held up by its loads.
+constexpr int cheap_step = 4;
+/// With no more rows than this, B is used too little to repay packing it.
+constexpr int few_rows = 4;
+/// Nor does a B of no more elements than this, which the first-level cache holds however it lies.
+constexpr std::int64_t small_operand = 1024;
+/// Steps along K in one trip, so that counting them costs little.
+constexpr int steps_in_trip(int accumulators) { return accumulators > 12 ? 2 : 4; }
+/// A second, shorter block for the last rows must save one part in this many of the work.
+constexpr std::int64_t worthwhile_last_block = 50;
+/// Rows that are read side by side while sums stay in memory: few enough for the hardware to fetch
+/// ahead in each, and for their factors to have a register for each of `results` rows.
+constexpr int rows_side_by_side(std::int64_t results) {
+  return results == 1 ? 6 : results == 2 ? 4 : 2;
+}
+
+// Rows.
+
+/// In a row of no more elements than this, starting and finishing take much of the time.
+constexpr std::int64_t short_row = 128;
+/// Short rows go through a group this many at a time, so that others fill the wait for a reduction.
+/// From beyond the caches, fewer make for shorter bursts of loads and stores.
+constexpr std::int64_t rows_at_once(bool from_memory) { return from_memory ? 4 : 8; }
+/// A row of no more bytes than this is summed down a whole tile with its sums in registers. Longer
+/// ones are read a few at a time, in the order that they lie.
+constexpr std::int64_t longest_row_in_registers = 512;
+/// Stages that together cost more than this keep the core busy with no software pipelining.
+constexpr int dearest_stages = 16;
+constexpr int most_stages = 4;
+/// With fewer rows for each stage, most would go through while some stage has none.
+constexpr std::int64_t least_rows_per_stage = 4;
+
+// Memory.
+
+/// Rows that lie a multiple of this apart compete for a few sets of the first-level cache.
+constexpr std::int64_t aliasing_bytes = 512;
+/// Rows of this many bytes or more start on a cache line.
+constexpr std::int64_t shortest_padded_row = 32;
+/// Arguments of this many bytes in all will not be found in any cache. A last-level cache that is
+/// larger than the upper limit is shared with many other cores.
+constexpr std::int64_t beyond_caches(const Machine& machine) {
+  return std::clamp(machine.l3_bytes, 8 << 20, 32 << 20);
+}
+/// Among such arguments, a tensor of this size leaves the caches before it is next read.
+constexpr std::int64_t large_tensor(const Machine& machine) { return beyond_caches(machine) / 4; }
+/// Shorter runs of streaming stores leave too many cache lines half written.
+constexpr std::int64_t shortest_streamed_run = 1024;
+/// A cheaper loop runs far enough ahead of itself to need no prefetch.
+constexpr int cheapest_to_fetch_for = 4;
+/// What must be on its way from memory to cover the time that it takes.
+constexpr std::int64_t bytes_in_flight = 2048;
+/// The same in rows of B, which are too short and far apart for the hardware to see them coming.
+constexpr std::int64_t packed_rows_ahead = 8;
+/// And in cache lines of each row that is being transposed.
+constexpr std::int64_t transposed_lines_ahead = 2;
+/// What a worker may keep of values that later iterations will want, and in how many slots each.
+constexpr std::int64_t cache_budget = std::int64_t{16} << 20;
+constexpr std::int64_t most_slots = 1024;
+
+// Tile sizes.
+
+/// A block's rows of A should stay in the first-level cache while panels stream past them.
+constexpr std::int64_t depth_bytes = 4096;
+/// Each trip along a deeper K reads A again, which a block of B this wide makes rare enough.
+constexpr std::int64_t wide_block = 128;
+/// A wider block of B saves no more, and leaves fewer tasks.
+constexpr std::int64_t widest_block = 512;
+/// Enough rows that packing B is a small part of the work.
+constexpr std::int64_t most_rows = 2052;
+/// Growing a tile stops here, so that a kernel's scratch stays small whatever else it holds.
+constexpr std::int64_t most_elements = std::int64_t{1} << 23;
+/// The most columns of B that a matmul with few rows streams at a time.
+constexpr std::int64_t longest_streamed_row = 4096;
+/// Tiles that stream, and their rows, are grown to this, which lets the hardware fetch ahead.
+constexpr std::int64_t least_tile = 16384;
+constexpr std::int64_t least_row = 4096;
+/// Tasks for each worker, so that a slow one can be helped.
+constexpr std::int64_t tasks_per_worker = 4;
+/// The trips assumed of a loop whose bounds come at run time.
+constexpr std::int64_t usual_trips = 8;
+
+}  // namespace tilewright::detail::tuning

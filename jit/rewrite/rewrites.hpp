@@ -1,0 +1,26 @@
+// The rewrites, in the order that they run. Each takes a graph and leaves one with the same
+// results. Loads, stores and views keep their ids, which faults report.
+#pragma once
+
+#include "dsl/graph/graph.hpp"
+
+namespace tilewright::detail {
+
+/// Drops values that nothing needs. A load that may fault, or is volatile, stays.
+void remove_dead_values(Graph& graph);
+
+/// Uses what loop bounds fix: lengths become constants, capacities shrink to what can be live,
+/// loops of one trip dissolve, and tiles that only those loops carried become values again.
+void specialise(Graph& graph);
+
+/// Drops operations that change nothing, and makes one value of those that are worked out alike.
+/// It also widens the operand of a top_k to a type that can be compared.
+void simplify(Graph& graph);
+
+/// Joins a product and a sum into an FMA, where nothing else can see the rounded product.
+void fuse_multiply_adds(Graph& graph);
+
+/// Throws an internal error unless each node's inputs are in scope, and agree with it in rank.
+void verify(const Graph& graph);
+
+}  // namespace tilewright::detail

@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "dsl/graph/query.hpp"
+#include "jit/rewrite/access.hpp"
+#include "jit/rewrite/edit.hpp"
+#include "jit/rewrite/rewrites.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// The earlier value that a node only repeats, or `none`.
+NodeId repeated_input(const Graph& graph, const Node& node) {
+  const auto operand = [&](int i) -> const Node& { return graph.nodes[node.operands[i]]; };
+  if (node.op == Op::transpose && operand(0).op == Op::transpose) return operand(0).operands[0];
+  if (node.op == Op::view ? is_identity(graph, node) : is_map(node, Fn::cast))
+    return operand(0).type == node.type && operand(0).dims == node.dims ? node.operands[0] : none;
+  if (!is_map(node, Fn::add)) return none;
+  // A matmul's sum starts from zero already.
+  for (const int side : {0, 1}) {
+    const Node& other = operand(1 - side);
+    if (other.op == Op::literal && other.bits == 0 && operand(side).op == Op::matmul &&
+        operand(side).dims == node.dims)
+      return node.operands[side];
+  }
+  return none;
+}
+
+}  // namespace
+
+void simplify(Graph& graph) {
+  using Key = std::tuple<BlockId, Op, Fn, DType, Dims, std::vector<NodeId>, AccessId, NodeId,
+                         NodeId, IndexId, std::uint64_t, std::uint32_t, bool>;
+  const std::set<BufferId> written = written_buffers(graph);
+  std::map<Key, NodeId> first;
+  Editor editor(graph);
+  editor.run([&](NodeId id) {
+    const Node& node = graph.nodes[id];
+    if (const NodeId input = repeated_input(graph, node); input != none)
+      return editor.replace(input);
+    if (node.op == Op::top_k) {
+      const Node source = graph.nodes[node.operands[0]];
+      if (!is_narrow_float(source.type) && source.type != DType::boolean) return;
+      const NodeId wide = editor.add_map(Fn::cast, DType::f32, source.dims, {node.operands[0]});
+      graph.nodes[id].operands[0] = wide;
+      return;
+    }
+    const bool may_change = node.op == Op::load &&
+                            (written.contains(buffer_of(graph, node)) || is_volatile(graph, node));
+    if (!is_value(node.op) || node.op == Op::constant || may_change) return;
+    std::vector<NodeId> operands = node.operands;
+    if (is_map(node, Fn::add) || is_map(node, Fn::mul)) std::ranges::sort(operands);
+    const Key key{node.block, node.op,     node.fn,     node.type,    node.dims,
+                  operands,   node.access, node.mask,   node.address, node.index,
+                  node.bits,  node.axes,   node.ordered};
+    if (const NodeId earlier = first.try_emplace(key, id).first->second; earlier != id)
+      editor.replace(earlier);
+  });
+}
+
+}  // namespace tilewright::detail

@@ -1,0 +1,251 @@
+#include "jit/schedule/nests.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "jit/machine/tuning.hpp"
+#include "jit/rewrite/access.hpp"
+#include "jit/schedule/reads.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+using namespace tuning;
+
+const Contraction* contraction_of(const Schedule& schedule, const Nest& nest) {
+  const auto found = schedule.contractions.find(nest.outputs[0]);
+  return found == schedule.contractions.end() ? nullptr : &found->second;
+}
+
+/// Whether two lanes of an atomic along this axis may have one address.
+bool lanes_may_collide(const Graph& graph, const Nest& nest, int axis) {
+  return std::ranges::any_of(nest.outputs, [&](NodeId id) {
+    const Node& node = graph.nodes[id];
+    return node.atomic && (axis == 0 || (node.address != none &&
+                                         graph.nodes[node.address].dims[axis].capacity > 1));
+  });
+}
+
+class Shaper {
+ public:
+  Shaper(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice)
+      : machine_(schedule.options.machine),
+        graph_(schedule.graph),
+        contraction_(contraction_of(schedule, nest)),
+        nest_(nest),
+        profile_(profile),
+        direction_(choice.direction),
+        vectors_(choice.vectors),
+        folds_((direction_.axes() & nest.reduced) != 0) {}
+
+  void run(bool in_group) {
+    nest_.cost = 0;
+    for (const auto& [varies, cost] : profile_.work)
+      nest_.cost += (varies & direction_.axes()) != 0 ? cost : 0;
+    for (const Traffic& traffic : profile_.traffic) {
+      const Movement movement = movement_of(machine_, profile_, traffic, direction_);
+      const bool is_slow = traffic.is_guarded || movement.kind > Movement::dense;
+      if (is_slow) nest_.cost += scattered_cost;
+      if (movement.neighbour != none && !(in_group && traffic.is_local))
+        beside_[movement.neighbour] =
+            std::max(beside_[movement.neighbour], piece_bytes / traffic.bytes);
+      moves_singly_ = moves_singly_ || traffic.is_guarded || movement.kind == Movement::one_by_one;
+    }
+    order_loops();
+    if (direction_.axis == none) return;
+    const auto own = std::ranges::find(nest_.loops, direction_.axis, &NestLoop::axis);
+    const bool is_unrolled = unroll_inside({own + 1, nest_.loops.end()});
+    if (in_group) {
+      nest_.loops.erase(own);
+      return;
+    }
+    own->shape = {vectors_.lanes, vectors_.lanes, vectors_.period, 1,
+                  vectors_.masks ? Tail::masked : Tail::separate};
+    if (!block_registers(*own)) widen(*own, is_unrolled);
+  }
+
+ private:
+  [[nodiscard]] std::int64_t capacity(const NestLoop& loop) const {
+    std::int64_t count = 1;
+    for (int i = 0; i < loop.joined; ++i) count *= nest_.dims[loop.axis + i].capacity;
+    return count;
+  }
+
+  /// Reductions and scans go inside, so that their state stays in registers. So do axes that give
+  /// the lanes their neighbours in memory.
+  void order_loops() {
+    nest_.loops.clear();
+    for (int axis = 0; axis < std::ssize(nest_.dims); ++axis) {
+      if (axis == direction_.axis) {
+        nest_.loops.push_back({axis, direction_.joined, {}});
+      } else if (nest_.dims[axis].capacity > 1 && !has_axis(direction_.axes(), axis)) {
+        nest_.loops.push_back({axis, 1, {}});
+      }
+    }
+    std::ranges::stable_sort(nest_.loops, {}, [&](const NestLoop& loop) {
+      const bool is_inner = has_axis(nest_.reduced | nest_.sequential, loop.axis);
+      return std::pair(is_inner, folds_ ? loop.axis == direction_.axis
+                                        : !is_inner && beside_.contains(loop.axis));
+    });
+  }
+
+  /// Whether some loop had to be unrolled to give lanes their neighbours.
+  bool unroll_inside(std::span<NestLoop> loops) {
+    std::int64_t room = most_unrolled;
+    bool has_neighbours = false;
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+      // Copies of an outer loop would take their turns inside the inner one.
+      if (has_axis(nest_.sequential, loop->axis) && loop != loops.rbegin()) continue;
+      const std::int64_t count = capacity(*loop);
+      const bool is_beside = beside_.contains(loop->axis);
+      if (has_axis(profile_.fixed, loop->axis) && count <= room &&
+          (is_beside || count * nest_.cost <= most_unrolled_cost)) {
+        loop->shape.copies = static_cast<int>(count);
+      } else if (is_beside) {
+        loop->shape.copies = beside_.at(loop->axis);
+      }
+      room /= loop->shape.copies;
+      unrolled_ *= loop->shape.copies;
+      has_neighbours = has_neighbours || is_beside;
+    }
+    return has_neighbours;
+  }
+
+  /// Several registers at once hide latency.
+  void widen(NestLoop& loop, bool has_neighbours) const {
+    int registers = registers_at_once(nest_.cost * unrolled_);
+    // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
+    if (moves_singly_ || vectors_.period > 1 || (profile_.combines_bools && !machine_.masked_bytes))
+      registers = 1;
+    // A loop that goes down columns should take a whole cache line of each.
+    const bool goes_down = std::ranges::any_of(beside_, [&](const auto& entry) {
+      return nest_.dims[entry.first].capacity > most_unrolled;
+    });
+    if (has_neighbours)
+      registers = goes_down ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
+    const std::int64_t count = capacity(loop);
+    while (registers > 1 && count % (std::int64_t{vectors_.lanes} * registers) * 8 > count)
+      registers /= 2;
+    loop.shape.lanes *= registers;
+  }
+
+  /// Whether the loop's copies could share a vector that each would otherwise load.
+  [[nodiscard]] bool shares_vectors(const NestLoop& loop) const {
+    return !has_axis(nest_.reduced, loop.axis) && loop.axis != direction_.axis &&
+           std::ranges::any_of(profile_.traffic, [&](const Traffic& traffic) {
+             return !traffic.in_epilogue && (traffic.varies & direction_.axes()) != 0 &&
+                    !has_axis(traffic.varies, loop.axis);
+           });
+  }
+
+  void jam(NestLoop& loop, std::int64_t most) const {
+    loop.shape.copies = static_cast<int>(std::min(capacity(loop), most));
+    loop.shape.tail = Tail::clamped;
+    const std::int64_t length =
+        graph_.indices.as_constant(nest_.dims[loop.axis].length).value_or(0);
+    if ((round_up(length, loop.shape.copies) - length) * worthwhile_last_block <= length) return;
+    loop.shape.tail = Tail::separate;
+    loop.shape.tail_copies = static_cast<int>(length % loop.shape.copies);
+  }
+
+  /// Gives a cheap reduction a block of accumulators, whose rows and columns share their operands.
+  bool block_registers(NestLoop& own) {
+    const bool is_blocked = contraction_ != nullptr && contraction_->is_blocked;
+    const auto step_cost = [&] {
+      int cost = 0;
+      for (const auto& [varies, one] : profile_.work)
+        cost += (varies & nest_.reduced) != 0 ? one : 0;
+      return cost;
+    };
+    std::vector<NestLoop*> sharing;
+    for (NestLoop& loop : nest_.loops) {
+      if (shares_vectors(loop) && loop.shape.copies == 1) sharing.push_back(&loop);
+    }
+    const bool only_reduces =
+        profile_.reductions == std::ssize(nest_.outputs) && nest_.sequential == 0;
+    if (!is_blocked &&
+        (!only_reduces || !beside_.empty() || moves_singly_ || direction_.joined > 1 ||
+         (contraction_ == nullptr && (sharing.empty() || step_cost() > cheap_step))))
+      return false;
+    if (folds_) {
+      std::int64_t room = std::max(sums_in_flight / profile_.reductions, 1);
+      for (NestLoop* loop : sharing) {
+        jam(*loop, sharing.size() > 1 ? std::min<std::int64_t>(room, few_rows) : room);
+        room /= loop->shape.copies;
+      }
+      return !sharing.empty();
+    }
+    int rows = 1;
+    if (!sharing.empty()) {
+      jam(*sharing.back(), std::max(block_rows / profile_.reductions, 1));
+      rows = sharing.back()->shape.copies;
+    }
+    // Fewer rows leave registers for more columns, which keeps enough sums in flight.
+    const int sums = rows * profile_.reductions;
+    const int most = std::min(
+        block_vectors(machine_) * (sums == 1 ? 4 : std::max(block_rows / sums, 1)), sums_in_flight);
+    const auto whole =
+        static_cast<unsigned>(std::clamp<std::int64_t>(capacity(own) / vectors_.lanes, 1, most));
+    own.shape.copies = static_cast<int>(std::bit_floor(whole));
+    NestLoop& step = nest_.loops.back();
+    if (!has_axis(nest_.reduced, step.axis)) return true;
+    if (contraction_ != nullptr && contraction_->streams) {
+      // Taking a row's cache line at once leaves room for more lines to be on their way.
+      own.shape.copies = rows == 1 ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
+      nest_.reduced_block = step.shape.copies = rows_side_by_side(rows);
+      return true;
+    }
+    if (step.shape.copies * sums * own.shape.copies > most_unrolled_cost || step.shape.copies == 1)
+      step.shape.copies = steps_in_trip(sums * own.shape.copies);
+    step.shape.fenced = sums * own.shape.copies > sums_in_flight;
+    return true;
+  }
+
+  const Machine& machine_;
+  const Graph& graph_;
+  const Contraction* contraction_;
+  Nest& nest_;
+  const Profile& profile_;
+  Direction direction_;
+  Vectors vectors_;
+  bool folds_;
+  std::map<int, int>
+      beside_;  ///< Axes that give lanes their neighbours, and how many fill a piece.
+  bool moves_singly_ = false;
+  int unrolled_ = 1;
+};
+
+}  // namespace
+
+Choice choose_direction(const Schedule& schedule, const Nest& nest, const Profile& profile,
+                        bool across_rows) {
+  const Machine& machine = schedule.options.machine;
+  const Contraction* contraction = contraction_of(schedule, nest);
+  if (contraction != nullptr && contraction->is_blocked) {
+    const int bytes = size_of(schedule.graph.nodes[nest.outputs[0]].type);
+    return {{1},
+            {.lanes = machine.vector_bytes / bytes,
+             .cost = vectors_along(machine, profile, {1})->cost}};
+  }
+  Choice best{{}, *vectors_along(machine, profile, {})};
+  const int inner = inner_axis(nest.dims);
+  for (int axis = inner; axis >= (across_rows ? 0 : 1); --axis) {
+    if (nest.dims[axis].capacity == 1 || lanes_may_collide(schedule.graph, nest, axis)) continue;
+    for (int last = axis; last <= inner && !(profile.needs_order && axis < inner); ++last) {
+      const Direction direction{axis, last - axis + 1};
+      const auto vectors =
+          nest.dims[last].capacity > 1 ? vectors_along(machine, profile, direction) : std::nullopt;
+      // Lanes along memory are the plainest, so others must be clearly better.
+      const double margin = best.direction.axis == none ? 1 : clearly_cheaper;
+      if (vectors && vectors->cost < best.vectors.cost * margin) best = {direction, *vectors};
+    }
+  }
+  return best;
+}
+
+void shape_loops(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice,
+                 bool in_group) {
+  Shaper(schedule, nest, profile, choice).run(in_group);
+}
+
+}  // namespace tilewright::detail

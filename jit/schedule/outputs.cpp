@@ -1,0 +1,156 @@
+#include <algorithm>
+
+#include "dsl/graph/query.hpp"
+#include "jit/machine/tuning.hpp"
+#include "jit/rewrite/access.hpp"
+#include "jit/rewrite/edit.hpp"
+#include "jit/schedule/cost.hpp"
+#include "jit/schedule/passes.hpp"
+#include "jit/schedule/reads.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+class OutputChooser {
+ public:
+  explicit OutputChooser(Schedule& schedule)
+      : schedule_(schedule),
+        graph_(schedule.graph),
+        is_output_(schedule.is_output),
+        order_(nodes_in(graph_)),
+        users_(users_of(graph_)),
+        position_(graph_.nodes.size()) {}
+
+  void run() {
+    is_output_.assign(graph_.nodes.size(), false);
+    for (int i = 0; i < std::ssize(order_); ++i) {
+      const Node& node = graph_.nodes[order_[i]];
+      position_[order_[i]] = i;
+      if (node.op == Op::store) stores_[buffer_of(graph_, node)].push_back(order_[i]);
+    }
+    for (const NodeId id : order_) mark_required(id);
+    mark_worth_keeping();
+    // A load that becomes an output comes before its readers, so one pass backwards finds them all.
+    for (std::size_t i = order_.size(); i-- > 0;) {
+      if (is_output_[order_[i]]) snapshot_overwritten_loads(order_[i]);
+    }
+    for (const NodeId id : order_) {
+      if (is_output_[id]) schedule_.expansions[id] = expand(schedule_, id);
+    }
+  }
+
+ private:
+  void need_in_memory(NodeId id) {
+    if (!is_dense_load(graph_, graph_.nodes[id])) is_output_[id] = true;
+  }
+
+  void mark_required(NodeId id) {
+    const Node& node = graph_.nodes[id];
+    switch (node.op) {
+      case Op::load:
+        if (reach_of(graph_, node) == Reach::tile && !is_volatile(graph_, node)) return;
+        break;
+      case Op::matmul:
+        if (!schedule_.contractions.at(id).is_blocked) break;
+        if (graph_.nodes[node.operands[0]].type != DType::u32 || node.type == DType::u32)
+          need_in_memory(node.operands[0]);
+        is_output_[node.operands[1]] = graph_.nodes[node.operands[1]].op != Op::load;
+        break;
+      case Op::top_k:
+      case Op::print: need_in_memory(node.operands[0]); break;
+      case Op::store:
+        // What is worked out before the lock is taken can have lanes, and holds nobody up.
+        for (const NodeId input : inputs_of(node)) {
+          if (locks_whole_tile(node) && graph_.nodes[input].op == Op::map) is_output_[input] = true;
+        }
+        break;
+      case Op::reduce:
+      case Op::scan:
+      case Op::to_index: break;
+      default: return;
+    }
+    is_output_[id] = true;
+  }
+
+  /// Whether some element of the value would be worked out more than once.
+  [[nodiscard]] bool is_repeated(NodeId id) const {
+    if (users_[id].size() != 1) return !users_[id].empty();
+    const Node& node = graph_.nodes[id];
+    const Node& user = graph_.nodes[users_[id][0]];
+    if (user.block != node.block) return true;
+    if (user.op != Op::matmul) return element_count(user.dims) > element_count(node.dims);
+    // A few rows, or columns, take each element of the other operand while it is in a register.
+    return user.dims[user.operands[0] == id ? 1 : 0].capacity > tuning::few_rows;
+  }
+
+  void mark_worth_keeping() {
+    std::vector<int> cost(graph_.nodes.size());
+    std::vector<int> size(graph_.nodes.size());
+    for (const NodeId id : order_) {
+      const Node& node = graph_.nodes[id];
+      if (is_output_[id] || !is_value(node.op) || schedule_.in_panels.contains(id)) continue;
+      cost[id] = cost_of(graph_, node);
+      size[id] = 1;
+      for (const NodeId input : inputs_of(node)) {
+        cost[id] += cost[input];
+        size[id] += size[input];
+      }
+      if (size[id] > tuning::largest_expression ||
+          (cost[id] > tuning::cheap_value && is_repeated(id))) {
+        is_output_[id] = true;
+        cost[id] = size[id] = 0;
+      }
+    }
+  }
+
+  /// The last position that may run before `output` does, given a value made in `block`.
+  [[nodiscard]] int horizon(NodeId output, BlockId block) const {
+    NodeId outer = output;
+    while (graph_.nodes[outer].block != block)
+      outer = graph_.blocks[graph_.nodes[outer].block].owner;
+    while (graph_.nodes[outer].body != none &&
+           !graph_.blocks[graph_.nodes[outer].body].nodes.empty())
+      outer = graph_.blocks[graph_.nodes[outer].body].nodes.back();
+    return position_[outer];
+  }
+
+  [[nodiscard]] bool is_overwritten(const Read& read, NodeId output) const {
+    const Node& load = graph_.nodes[read.use.node];
+    const auto found = stores_.find(buffer_of(graph_, load));
+    if (found == stores_.end()) return false;
+    const auto position = [&](NodeId id) { return position_[id]; };
+    const auto first =
+        std::ranges::upper_bound(found->second, position_[read.use.node], {}, position);
+    const auto last =
+        std::ranges::upper_bound(found->second, horizon(output, load.block), {}, position);
+    return std::any_of(first, last, [&](NodeId id) {
+      const Node& store = graph_.nodes[id];
+      const bool in_step =
+          id == output && store.block == load.block && read.distance.kind == Distance::element &&
+          reach_of(graph_, store) == Reach::tile && meet_elementwise(graph_, load, store);
+      return !in_step && !are_disjoint(graph_, load, store);
+    });
+  }
+
+  /// A load is read in place unless its elements may have changed by then.
+  void snapshot_overwritten_loads(NodeId output) {
+    for (const Read& read : expand(schedule_, output).reads) {
+      if (read.from_buffer && !is_output_[read.use.node] && is_overwritten(read, output))
+        is_output_[read.use.node] = true;
+    }
+  }
+
+  Schedule& schedule_;
+  const Graph& graph_;
+  std::vector<bool>& is_output_;
+  std::vector<NodeId> order_;
+  std::vector<std::vector<NodeId>> users_;
+  std::vector<int> position_;
+  std::map<BufferId, std::vector<NodeId>> stores_;
+};
+
+}  // namespace
+
+void choose_outputs(Schedule& schedule) { OutputChooser(schedule).run(); }
+
+}  // namespace tilewright::detail

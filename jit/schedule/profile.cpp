@@ -1,0 +1,150 @@
+// Gathers what the cost model needs to know of a nest.
+#include <algorithm>
+
+#include "jit/rewrite/access.hpp"
+#include "jit/schedule/cost.hpp"
+#include "jit/schedule/layout.hpp"
+#include "jit/schedule/reads.hpp"
+#include "jit/schedule/strides.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+using Steps = std::vector<std::optional<std::int64_t>>;
+
+/// Makes `traffic` that of something with these steps, at these indices.
+void follow(const Graph& graph, const Steps& steps, const Coordinates& indices, Traffic& traffic) {
+  for (std::size_t d = 0; d < indices.size(); ++d) {
+    const std::uint32_t axes = axes_in(graph, indices[d]);
+    traffic.varies |= axes;
+    for (int axis = 0; axis < std::ssize(traffic.steps); ++axis) {
+      if (!has_axis(axes, axis)) continue;
+      const auto scale = graph.indices.coefficient(indices[d], {AtomKind::axis, axis});
+      std::optional<std::int64_t>& step = traffic.steps[axis];
+      constexpr std::int64_t far = INT32_MAX;
+      const bool is_known = step && scale && steps[d] && *scale > -far && *scale < far &&
+                            *steps[d] > -far && *steps[d] < far;
+      step = is_known ? std::optional(std::clamp(*step + (*scale * *steps[d]), -far, far))
+                      : std::nullopt;
+      if (!scale) traffic.irregular |= 1U << axis;
+    }
+  }
+}
+
+Traffic traffic_of(Schedule& schedule, const Use& use, bool in_buffer, std::size_t rank,
+                   const Storages& local, const Strides& strides) {
+  Graph& graph = schedule.graph;
+  const Node& node = graph.nodes[use.node];
+  Traffic traffic{.node = use.node, .bytes = size_of(node.type), .steps = Steps(rank, 0)};
+  const auto steps_of = [](const Layout& layout) {
+    return Steps(layout.steps.begin(), layout.steps.end());
+  };
+  if (schedule.in_panels.contains(use.node)) {
+    follow(graph, {std::nullopt, 1}, use.at, traffic);
+    return traffic;
+  }
+  if (!in_buffer) {
+    traffic.is_local = local.values.contains(use.node);
+    follow(graph,
+           steps_of(node.op == Op::constant ? dense_layout(node.dims)
+                                            : tile_layout(node.dims, node.type)),
+           use.at, traffic);
+    return traffic;
+  }
+  const MemrefTileND& access = graph.accesses[node.access];
+  traffic.is_guarded = reach_of(graph, node) == Reach::guarded;
+  traffic.is_local = local.buffers.contains(access.buffer);
+  if (in_hbm(graph, node)) {
+    Steps steps;
+    for (int axis = 0; axis < std::ssize(node.dims); ++axis)
+      steps.push_back(known_step(graph, node, axis, strides));
+    follow(graph, steps, use.at, traffic);
+    traffic.irregular |= axes_in(graph, at_coordinates(graph, access.pattern.offset, use.at));
+  } else {
+    Coordinates indices = access.indices;
+    for (IndexId& index : indices) index = at_coordinates(graph, index, use.at);
+    follow(graph, steps_of(tile_layout(graph.buffers[access.buffer].dims, node.type)), indices,
+           traffic);
+  }
+  for (std::size_t d = 0; node.address != none && d < use.at.size(); ++d) {
+    if (graph.nodes[node.address].dims[d].capacity > 1)
+      traffic.irregular |= axes_in(graph, use.at[d]);
+  }
+  traffic.varies |= traffic.irregular;
+  return traffic;
+}
+
+/// Whether so many stores of the nest start at neighbouring elements as the step along some axis.
+bool fills_gaps(const Graph& graph, const std::vector<Traffic>& all, const Traffic& store) {
+  const auto pattern = [&](const Traffic& one) {
+    return graph.accesses[graph.nodes[one.node].access].pattern;
+  };
+  const auto is_sibling = [&](const Traffic& other) {
+    return graph.nodes[other.node].op == Op::store && !other.is_guarded &&
+           other.steps == store.steps &&
+           buffer_of(graph, graph.nodes[other.node]) == buffer_of(graph, graph.nodes[store.node]) &&
+           graph.indices[pattern(other).offset].terms == graph.indices[pattern(store).offset].terms;
+  };
+  const auto siblings = std::ranges::count_if(all, is_sibling);
+  return siblings > 1 && std::ranges::count(store.steps, siblings) > 0;
+}
+
+}  // namespace
+
+Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
+                 const Strides& strides)
+    : reduced(nest.reduced), sequential(nest.sequential) {
+  Graph& graph = schedule.graph;
+  for (int axis = 0; axis < std::ssize(nest.dims); ++axis) {
+    sizes.push_back(nest.dims[axis].capacity);
+    if (graph.indices.as_constant(nest.dims[axis].length) == sizes.back()) fixed |= 1U << axis;
+  }
+  const std::vector<NodeId> outputs = nest.all_outputs();
+  std::set<Use> seen;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const auto add_traffic = [&](const Use& use, bool in_buffer, bool writes) {
+      traffic.push_back(traffic_of(schedule, use, in_buffer, sizes.size(), local, strides));
+      traffic.back().writes = writes;
+      traffic.back().in_epilogue =
+          i >= nest.outputs.size() || (writes && is_reduction(graph.nodes[use.node]));
+      if (traffic.back().varies != 0) widest = std::max(widest, traffic.back().bytes);
+    };
+    const Node& output = graph.nodes[outputs[i]];
+    const Expansion& expansion = schedule.expansions.at(outputs[i]);
+    for (const Read& read : expansion.reads) {
+      const bool in_register = !read.from_buffer && std::ranges::count(outputs, read.use.node) > 0;
+      if (!in_register && seen.insert(read.use).second)
+        add_traffic(read.use, read.from_buffer, false);
+    }
+    for (const Use& use : expansion.computed) {
+      const Node& node = graph.nodes[use.node];
+      std::uint32_t varies = 0;
+      for (const IndexId index : use.at) varies |= axes_in(graph, index);
+      if (!seen.insert(use).second || varies == 0 || is_access(node) || node.op == Op::transpose ||
+          node.op == Op::view || node.op == Op::literal || node.op == Op::scalar)
+        continue;
+      if (node.op == Op::constant) add_traffic(use, false, false);
+      work.emplace_back(varies, cost_of(graph, node));
+      widest = std::max(widest, size_of(node.type));
+      combines_bools = combines_bools || (node.type == DType::boolean && node.op == Op::map &&
+                                          graph.nodes[node.operands.back()].type == DType::boolean);
+    }
+    add_traffic({outputs[i], own_coordinates(graph, output.dims)}, output.op == Op::store, true);
+    if (const auto found = schedule.uncut_sizes.find(outputs[i]);
+        found != schedule.uncut_sizes.end()) {
+      // Only axes that are kept are ever cut.
+      for (int axis = 0; axis < std::ssize(sizes); ++axis) {
+        if (!has_axis(reduced, axis))
+          sizes[axis] = std::max(sizes[axis] == 1 ? 1 : found->second[axis], std::int64_t{1});
+      }
+    }
+    reductions += is_reduction(output) ? 1 : 0;
+    has_float_chain = has_float_chain ||
+                      (is_float(output.type) && (is_reduction(output) || output.op == Op::scan));
+    needs_order = needs_order || detail::needs_order(graph, output);
+  }
+  for (Traffic& one : traffic)
+    one.fills_gaps = graph.nodes[one.node].op == Op::store && fills_gaps(graph, traffic, one);
+}
+
+}  // namespace tilewright::detail

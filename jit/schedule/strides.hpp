@@ -1,0 +1,18 @@
+// What is known, or likely, of how far apart a tensor's elements lie.
+#pragma once
+
+#include <optional>
+
+#include "jit/schedule/schedule.hpp"
+
+namespace tilewright::detail {
+
+/// Only strides of 1 are part of a signature, but short rows, such as pixels, usually adjoin. These
+/// are the strides that arguments would have then.
+Strides likely_strides(const Graph& graph);
+
+/// Elements between an HBM access's neighbours along `axis`, if `strides` are enough to tell.
+std::optional<std::int64_t> known_step(const Graph& graph, const Node& node, int axis,
+                                       const Strides& strides);
+
+}  // namespace tilewright::detail
