@@ -60,7 +60,7 @@ Expr tamed(const Expr& a, double limit) {
 }
 
 Expr ready_for(DType type, Expr a) {
-  if (!is_narrow_float(type) || a.type == type) return a;
+  if (!is_narrow_float(type) || a.type == type || a.bound == unbounded) return a;
   a = tamed(a, size_of(type) == 1 ? 256 : 1 << 15);
   a.bound = a.bound <= 8 ? a.bound : a.bound * 1.25;
   return a;

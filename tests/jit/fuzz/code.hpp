@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <string>
@@ -70,7 +71,8 @@ std::string commas(const std::vector<T>& numbers) {
 }
 
 /// A tile, or a number or Index that stands for one. Floats hold whole numbers no larger than
-/// `bound`, which stays low enough for every order of adding them to give the same result.
+/// `bound`, which stays low enough for every order of adding them to give the same result. NaN and
+/// infinities may be among them, since they too give the same in every order.
 struct Expr : Code<Operand> {
   DType type = DType::f32;
   double bound = 0;
@@ -78,6 +80,8 @@ struct Expr : Code<Operand> {
 
 /// Floats may reach twice this, in a sum of two.
 constexpr double exact_limit = 1 << 22;
+/// The bound of floats that may be anything, fractions included. They are tamed before any sum.
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 Expr literal(DType type, std::int64_t value);
 Expr unary(const std::string& name, const Expr& a);
@@ -88,6 +92,7 @@ Expr cast(DType type, Expr a);
 /// `a`, or if it is a float that may exceed `limit`, its remainder by 7.
 Expr tamed(const Expr& a, double limit);
 /// `a`, tamed so that rounding it to `type` cannot overflow, with the bound that it will then have.
+/// An unbounded one may overflow.
 Expr ready_for(DType type, Expr a);
 
 Statement sequence(const std::vector<Statement>& statements);

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <cmath>
 #include <optional>
+#include <random>
 
 #include <tilewright/kernel.hpp>
 
@@ -24,6 +27,18 @@ std::int64_t span_of(const Cut& cut) {
   return cut.size == 0 ? 0 : ((cut.size - 1) * std::abs(cut.step)) + 1;
 }
 
+/// The margins get them too, where a lane that is multiplied by zero and not masked would show.
+Tensor with_specials(const Tensor& storage, std::uint64_t seed, int one_in) {
+  constexpr std::array<double, 3> specials = {NAN, INFINITY, -INFINITY};
+  std::vector<double> values = test::values_of(storage);
+  std::mt19937_64 random(seed);
+  for (std::size_t at = random() % one_in; at < values.size();
+       at += 1 + (random() % (2 * one_in))) {
+    values[at] = specials[random() % specials.size()];
+  }
+  return test::tensor_of(storage.dtype(), storage.shape(), values);
+}
+
 Storages initial_storages(const std::vector<Recipe>& recipes) {
   Storages storages(recipes.size());
   for (std::size_t number = 0; number < recipes.size(); ++number) {
@@ -37,6 +52,9 @@ Storages initial_storages(const std::vector<Recipe>& recipes) {
     const int high = type == DType::boolean ? 1 : recipe.magnitude / (type == DType::i8 ? 2 : 1);
     const bool negative = detail::is_float(type) || detail::is_signed_integer(type);
     storages[number] = test::random_integers(type, shape, number, negative ? -high - 1 : 0, high);
+    if (recipe.special_one_in != 0) {
+      storages[number] = with_specials(storages[number], number, recipe.special_one_in);
+    }
   }
   return storages;
 }
@@ -63,6 +81,8 @@ std::vector<Argument> arguments_of(const std::vector<Recipe>& recipes, const Sto
     const Recipe& recipe = recipes[number];
     if (has_storage(recipe)) {
       arguments.emplace_back(view_of(storages[number], recipe));
+    } else if (recipe.real) {
+      arguments.emplace_back(*recipe.real);
     } else {
       arguments.push_back(recipe.alias_of < 0 ? Argument(recipe.value)
                                               : arguments[recipe.alias_of]);

@@ -1,5 +1,6 @@
 // Elementwise expressions and their leaves.
 #include <algorithm>
+#include <cmath>
 
 #include "tests/jit/fuzz/generator.hpp"
 
@@ -10,6 +11,10 @@ using detail::is_narrow_float;
 
 Expr Generator::tile(DType type, const Shape& shape, int depth) {
   return choose_.part([&]() -> Expr {
+    if ((type == DType::f32 || type == DType::f64) && depth >= 0 &&
+        choose_.percent(fractions_ / (depth == 0 ? 6 : 2))) {
+      return fraction(type, shape, std::max(depth - 1, 0));
+    }
     if (depth <= 0) return leaf(type, shape, depth);
     if (is_narrow_float(type) && choose_.percent(60))
       return cast(type, tile(DType::f32, shape, depth));
@@ -89,6 +94,11 @@ Expr Generator::leaf(DType type, const Shape& shape, int depth) {
 
 Expr Generator::scalar(DType type) {
   if (type == DType::boolean) return literal(type, choose_.between(0, 1));
+  if ((type == DType::f32 || type == DType::f64) && choose_.percent(specials_ / 8)) {
+    Expr special = real_number(type, choose_.one_of({INFINITY, -INFINITY, NAN}));
+    special.bound = 0;
+    return special;
+  }
   switch (choose_.weighted({4, 1, is_float(type) ? 1 : 0})) {
     case 0: {
       const bool negative =
@@ -166,6 +176,7 @@ Expr Generator::arithmetic(DType type, const Shape& shape, int depth) {
 Expr Generator::function(DType type, const Shape& shape, int depth) {
   const int form = choose_.between(0, is_float(type) ? 7 : 3);
   const Expr a = tile(type, shape, depth);
+  const Expr whole = a.bound == unbounded ? tamed(a, 0) : a;
   // Scaled by 8, no value of these at a whole number is near a half, so rounding makes them exact.
   const auto rounded = [&](const std::string& name, const Expr& x) {
     Expr result = unary(name, x);
@@ -176,9 +187,9 @@ Expr Generator::function(DType type, const Shape& shape, int depth) {
     case 0: return unary("-", a);
     case 1: return unary("tw::abs", a);
     case 2: return unary("tw::sign", a);
-    case 3: return is_float(type) ? rounded("tw::tanh", a) : unary("~", a);
-    case 4: return rounded("tw::sigmoid", a);
-    case 5: return rounded("tw::exp", unary("-", unary("tw::abs", a)));
+    case 3: return is_float(type) ? rounded("tw::tanh", whole) : unary("~", a);
+    case 4: return rounded("tw::sigmoid", whole);
+    case 5: return rounded("tw::exp", unary("-", unary("tw::abs", whole)));
     case 6: return unary("tw::floor", unary("tw::sqrt", unary("tw::abs", a)));
     default: {
       // A power of two has an exact reciprocal.

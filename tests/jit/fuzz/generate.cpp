@@ -10,6 +10,7 @@ namespace {
 using detail::ParameterKind;
 
 std::string comment_on(const Recipe& recipe, const std::vector<Recipe>& all) {
+  if (recipe.real) return fmt::format("{:a}", *recipe.real);
   if (recipe.type.kind == ParameterKind::scalar) return std::to_string(recipe.value);
   if (recipe.alias_of != none) return "the same tensor as " + all[recipe.alias_of].name;
   std::string text;
@@ -20,6 +21,8 @@ std::string comment_on(const Recipe& recipe, const std::vector<Recipe>& all) {
   }
   text = "[" + text + "]";
   if (!std::ranges::is_sorted(recipe.order)) text += ", permuted by {" + commas(recipe.order) + "}";
+  if (recipe.special_one_in != 0)
+    text += fmt::format(", 1 in {} not finite", recipe.special_one_in);
   return recipe.packed ? text + ", packed" : text;
 }
 
@@ -46,13 +49,20 @@ Generator::Generator(Chooser& choose)
       budget_(choose.one_of({2'000, 2'000, 12'000, 12'000, 12'000, 30'000, 150'000})),
       usual_type_(choose.one_of({DType::f32, DType::f32, DType::f32, DType::f32, DType::f32,
                                  DType::i32, DType::i32, DType::f64, DType::bf16, DType::i8})),
-      statements_left_(choose.one_of({2, 2, 3, 3, 4, 4, 5, 6, 12})) {}
+      statements_left_(choose.one_of({2, 2, 3, 3, 4, 4, 5, 6, 12})),
+      fractions_(choose.one_of({0, 0, 10, 60})),
+      specials_(choose.one_of({0, 0, 30, 80})),
+      pixels_(choose.one_of({0, 0, 0, 10, 50})) {}
 
 void Generator::lay_out(Recipe& recipe, bool written) {
   recipe.order.resize(recipe.cuts.size());
   std::iota(recipe.order.begin(), recipe.order.end(), 0);
   // Large integers show overflow in a dot instruction, and spread a gather's addresses.
   if (detail::is_integer(recipe.type.type)) recipe.magnitude = choose_.one_of({4, 255});
+  // A long sum hides every other error behind one NaN, so they are often rare.
+  if (detail::is_float(recipe.type.type) && choose_.percent(specials_)) {
+    recipe.special_one_in = choose_.one_of({8, 100, 1500});
+  }
   recipe.packed = !written && recipe.cuts.size() == 2 && choose_.percent(20);
   if (recipe.packed) return;
   if (choose_.percent(10 + (exotic_ / 3))) std::ranges::reverse(recipe.order);

@@ -49,6 +49,8 @@ struct Store {
   std::vector<std::int64_t> dims;
   std::vector<Pin> pins;
   Code<AnyView> view;
+  /// If there are any, accesses take these in turn. They interleave in memory, and each has `dims`.
+  std::vector<Code<AnyView>> channels;
   int recipe = none;
   int last_use = 0;
   double bound = 8;  ///< No less than what `tamed` leaves.
@@ -107,6 +109,8 @@ class Generator {
   // tensors.cpp: arguments, and references to them.
   std::int64_t reach(const Axis& axis);
   Store& new_argument(DType type, const std::vector<std::int64_t>& dims, bool writes);
+  /// Makes the argument that many times larger, with an element of each channel side by side.
+  void add_channels(Store& store, int count);
   Store& argument_for(DType type, const Shape& shape, Purpose purpose, Binding& binding);
   std::optional<Binding> bind(const Store& store, const Shape& shape, Purpose purpose);
   void pin(Store& store, const Shape& shape, const Binding& binding, Purpose purpose);
@@ -135,6 +139,17 @@ class Generator {
   Expr predicate(const Shape& shape, int depth);
   Expr maybe_masked(const Expr& value, const Shape& shape, int depth);
   static Expr read(Variable& variable);
+
+  // fractions.cpp: huge and tiny scales, quotients, and products that are read twice.
+  Expr fraction(DType type, const Shape& shape, int depth);
+  /// A literal or a Scalar.
+  Expr real_number(DType type, double value);
+  Expr some_scale(DType type);
+  Expr scaled(DType type, const Shape& shape, int depth);
+  /// Makes `value` one Tile, which `use` may read many times.
+  Expr with_tile(const Expr& value, const std::function<Expr(const Expr&)>& use);
+  Expr used_twice(DType type, const Shape& shape, int depth);
+  Expr quotient(DType type, const Shape& shape, int depth);
 
   // structure.cpp: operations across elements.
   Expr reduction(DType type, const Shape& shape, int depth);
@@ -165,6 +180,8 @@ class Generator {
   void allocate(Shape shape, DType type);
   /// Reads and writes one tensor again and again, through views that overlap.
   void churn();
+  /// Stores to each channel of one tensor, mostly from the channels of others.
+  void interleave();
   void rotate_blocks();
 
   // generate.cpp
@@ -179,9 +196,13 @@ class Generator {
   std::int64_t budget_;  ///< Roughly the most elements that one statement handles in all.
   DType usual_type_;
   int statements_left_;
+  int fractions_;  ///< Twice the chance of floats that are not small whole numbers.
+  int specials_;   ///< The chance that a float argument holds NaN and infinities.
+  int pixels_;     ///< The chance of a last axis of 2 to 4, and the weight of `interleave`.
 
   bool churning_ = false;
-  int next_id_ = 1;  ///< Names things, and orders events.
+  int channels_ = 0;  ///< Of new arguments, during `interleave`.
+  int next_id_ = 1;   ///< Names things, and orders events.
 
   std::vector<std::int64_t> sizes_;
   std::deque<Range> ranges_;

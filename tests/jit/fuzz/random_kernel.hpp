@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,10 +24,12 @@ struct Cut {
 struct Recipe {
   std::string name;
   detail::ParameterType type;
-  std::int64_t value = 0;  ///< Of a scalar.
+  std::int64_t value = 0;      ///< Of a scalar.
+  std::optional<double> real;  ///< Replaces `value`.
   std::vector<Cut> cuts;
   std::vector<int> order;  ///< Dimension d is dimension order[d] of the storage.
   int magnitude = 4;       ///< Of its elements.
+  int special_one_in = 0;  ///< How rare NaN and infinities are among them; 0 for none.
   bool packed = false;
   int alias_of = -1;  ///< An earlier parameter that gets the very same tensor.
 };

@@ -93,6 +93,10 @@ Code<Subscript> Generator::address(const Store& store, int dim, const Shape& sha
 }
 
 Code<AnyView> Generator::source_view(Store& store, Purpose purpose) {
+  if (!store.channels.empty()) {
+    std::ranges::rotate(store.channels, store.channels.begin() + 1);
+    return store.channels.back();
+  }
   if (purpose.writes || !store.may_alias || !store.plain || store.recipe == none || !exotic()) {
     return store.view;
   }

@@ -68,8 +68,10 @@ Shape Generator::some_shape() {
   if (!variables_.empty() && choose_.percent(60)) {
     return variables_[choose_.between(0, static_cast<int>(variables_.size()) - 1)].shape;
   }
-  Shape shape(2 + choose_.weighted({40, exotic_ / 3, exotic_ / 12}));
-  for (std::size_t d = 0; d < shape.size(); ++d) {
+  const bool pixels = choose_.percent(pixels_);
+  Shape shape(2 + choose_.weighted({40, pixels ? 30 : exotic_ / 3, exotic_ / 12}));
+  if (pixels) shape.back() = {choose_.between(2, 4)};
+  for (std::size_t d = 0; d < shape.size() - (pixels ? 1 : 0); ++d) {
     if (!choose_.percent(10)) shape[d] = some_axis(shape, d, d == 0 ? partitions : 2048);
   }
   return shape;

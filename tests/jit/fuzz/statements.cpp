@@ -50,7 +50,7 @@ void Generator::statement() {
                             : nesting == 2 && trips() <= 4 ? 1
                                                            : 0,
                             variables_.empty() ? 0 : 8, loops * 3, loops * (1 + rare), 1, 7, rare,
-                            loops * 4, loops * rare / 2})) {
+                            loops * 4, loops * rare / 2, pixels_ / 2})) {
     case 0: return write();
     case 1: {
       const Shape shape = some_shape();
@@ -78,7 +78,8 @@ void Generator::statement() {
     case 8: return churn();
     case 9: return take();
     case 10: return carry();
-    default: return rotate_blocks();
+    case 11: return rotate_blocks();
+    default: return interleave();
   }
 }
 
@@ -242,6 +243,18 @@ void Generator::churn() {
   });
   churning_ = outer;
   statements(0, 1);
+}
+
+void Generator::interleave() {
+  const Shape shape = some_shape();
+  const DType type = some_type();
+  const int count = choose_.between(2, 4);
+  const int outer = std::exchange(channels_, count);
+  // A channel that is left out must keep what it held.
+  choose_.repeat(choose_.percent(20) ? count - 1 : count, count, [&] {
+    emit(store(shape, type, [&] { return tile(type, shape, std::min(depth_, 1)); }));
+  });
+  channels_ = outer;
 }
 
 void Generator::allocate(Shape shape, DType type) {

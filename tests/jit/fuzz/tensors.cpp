@@ -51,7 +51,7 @@ Store& Generator::new_argument(DType type, const std::vector<std::int64_t>& dims
   // The argument may have another shape, and be seen through a view.
   std::vector<std::int64_t> actual = dims;
   const int rank = static_cast<int>(dims.size());
-  const bool may = rank >= 2 && std::ranges::count(dims, 0) == 0 && exotic(2);
+  const bool may = rank >= 2 && channels_ == 0 && std::ranges::count(dims, 0) == 0 && exotic(2);
   const int form = may ? choose_.between(1, writes ? 1 : 3) : 0;
   const int dim = form == 0 ? 0 : choose_.between(0, rank - 2);
   if (form == 1) {
@@ -81,6 +81,30 @@ Store& Generator::new_argument(DType type, const std::vector<std::int64_t>& dims
   return store;
 }
 
+void Generator::add_channels(Store& store, int count) {
+  std::vector<Cut>& cuts = recipes_[store.recipe].cuts;
+  // They are a last dimension of their own, or every count-th element of the one that there is.
+  const bool merged = choose_.percent(40);
+  const std::int64_t length = merged ? cuts.back().size : 0;
+  if (merged) cuts.pop_back();
+  std::string leading;
+  for (std::size_t dim = 0; dim < cuts.size(); ++dim) leading += "tw::all, ";
+  for (int channel = 0; channel < count; ++channel) {
+    const auto apply = [=, rank = cuts.size()](const AnyView& v) {
+      std::vector<Subscript> entries(rank, all);
+      entries.push_back(merged ? Subscript(slice(channel, length, count))
+                               : Subscript(Index(channel)));
+      return v.slice(entries);
+    };
+    const std::string last = merged ? fmt::format("tw::slice({}, {}, {})", channel, length, count)
+                                    : std::to_string(channel);
+    store.channels.push_back(code<AnyView>("{}.slice(" + leading + last + ")", apply, store.view));
+  }
+  cuts.push_back({merged ? length * count : count});
+  if (choose_.percent(25)) std::ranges::reverse(store.channels);
+  store.plain = false;
+}
+
 Store& Generator::argument_for(DType type, const Shape& shape, Purpose purpose, Binding& binding) {
   std::vector<std::int64_t> dims;
   for (const Range& range : ranges_) {
@@ -107,7 +131,11 @@ Store& Generator::argument_for(DType type, const Shape& shape, Purpose purpose, 
     std::iter_swap(std::ranges::find(binding, dim),
                    std::ranges::find(binding, std::ssize(dims) - 1));
   }
-  return new_argument(type, dims, purpose.writes);
+  Store& store = new_argument(type, dims, purpose.writes);
+  const bool may_interleave =
+      channels_ > 0 && !dims.empty() && dims.size() < 7 && std::ranges::count(dims, 0) == 0;
+  if (may_interleave && (purpose.writes || choose_.percent(60))) add_channels(store, channels_);
+  return store;
 }
 
 std::optional<Binding> Generator::bind(const Store& store, const Shape& shape, Purpose purpose) {
@@ -169,7 +197,10 @@ std::pair<Store*, Binding> Generator::some_store(DType type, const Shape& shape,
       if (store.type != type || purpose.atomic) continue;
       if (std::optional<Binding> binding = bind(store, shape, purpose)) {
         fitting.emplace_back(&store, *binding);
-        weights.push_back(std::ranges::count(focus_, store.id) > 0 ? favoured : 1);
+        const bool has_next_channel =
+            channels_ > 0 && !store.channels.empty() && store.written == purpose.writes;
+        const int usual = std::ranges::count(focus_, store.id) > 0 ? favoured : 1;
+        weights.push_back(has_next_channel ? (purpose.writes ? 200 : 30) : usual);
       }
     }
     return 0;
