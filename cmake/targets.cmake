@@ -15,8 +15,11 @@ function(tilewright_own_target target)
 endfunction()
 
 # One layer: every source under the current folder, with its public headers in include/.
+# EXCEPT names a folder that is built apart.
 function(tilewright_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(layer "" EXCEPT "" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(FILTER sources EXCLUDE REGEX "^${layer_EXCEPT}/")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(tilewright_${name} SHARED ${sources})
   tilewright_own_target(tilewright_${name})
@@ -24,7 +27,19 @@ function(tilewright_layer name)
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(tilewright_${name} PRIVATE fmt::fmt)
+  # Most sources take less time to compile than these do to parse.
+  target_precompile_headers(tilewright_${name} PRIVATE <algorithm> <array> <functional> <map>
+    <memory> <optional> <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
   add_custom_command(TARGET tilewright_${name} PRE_LINK VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLAYER=${name}
             -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake)
+endfunction()
+
+# A library of a folder's sources, but for main.cpp. As one unit they parse the headers only once.
+function(tilewright_folder_library target kind folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} ${kind} ${sources})
+  tilewright_own_target(${target})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()

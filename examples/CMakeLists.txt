@@ -1,31 +1,10 @@
-# A library of a folder's sources, but for main.cpp. As one unit they parse the headers only once.
-function(tilewright_example_library target kind folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(${target} ${kind} ${sources})
-  tilewright_own_target(${target})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endfunction()
-
-# The kernel library. Its C++ only traces, so optimising it hard would gain nothing.
-tilewright_example_library(tilewright_kernels SHARED library)
-add_library(tilewright::kernels ALIAS tilewright_kernels)
-target_include_directories(tilewright_kernels
-  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/library/include>)
-target_link_libraries(tilewright_kernels PUBLIC tilewright::tilewright)
-target_compile_options(tilewright_kernels PRIVATE $<$<CONFIG:Release>:-Og>)
-
-if(NOT PROJECT_IS_TOP_LEVEL)
-  return()
-endif()
-
 # The `tilewright` program. Tests link its registry too.
-tilewright_example_library(tilewright_reference STATIC reference)
+tilewright_folder_library(tilewright_reference STATIC reference)
 target_include_directories(tilewright_reference PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tilewright_reference PUBLIC tilewright::runtime)
 target_compile_options(tilewright_reference PRIVATE -O2)
 
-tilewright_example_library(tilewright_registry OBJECT program)
+tilewright_folder_library(tilewright_registry OBJECT program)
 target_link_libraries(tilewright_registry PUBLIC tilewright::kernels tilewright_reference)
 target_compile_options(tilewright_registry PRIVATE -O0)
 
@@ -34,7 +13,7 @@ target_link_libraries(tilewright PRIVATE tilewright::main tilewright::kernels ti
 
 # GPT-2: a library for tests and benchmarks, and the program.
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
-tilewright_example_library(tilewright_gpt2 STATIC gpt2)
+tilewright_folder_library(tilewright_gpt2 STATIC gpt2)
 target_include_directories(tilewright_gpt2 PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(tilewright_gpt2 SYSTEM PRIVATE ${PCRE2_INCLUDE_DIR})
 target_link_libraries(tilewright_gpt2

@@ -1,4 +1,4 @@
-tilewright_layer(jit)
+tilewright_layer(jit EXCEPT library)
 add_library(tilewright::tilewright ALIAS tilewright_jit)
 target_link_libraries(tilewright_jit PUBLIC tilewright_dsl PRIVATE LLVM nlohmann_json::nlohmann_json)
 
@@ -24,7 +24,7 @@ set(export_h ${PROJECT_SOURCE_DIR}/runtime/include/tilewright/export.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${export_h})
 file(READ ${export_h} export_h_text)
 file(CONFIGURE OUTPUT generated/export_h.inc CONTENT "R\"(@export_h_text@)\"\n" @ONLY)
-set_source_files_properties(export/c_header.cpp
+set_source_files_properties(tools/export/c_header.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # Only llvm/ can see LLVM's headers.
@@ -37,27 +37,40 @@ set_source_files_properties(
   interpreter/accesses.cpp interpreter/arithmetic.cpp interpreter/convert.cpp
   interpreter/indexing.cpp interpreter/memory.cpp interpreter/operations.cpp
   interpreter/races.cpp interpreter/value.cpp
-  PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
+  PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 
 # Every call goes through these.
 set_source_files_properties(
   kernel/binding.cpp kernel/kernel.cpp kernel/signature.cpp kernel/state.cpp kernel/variants.cpp
-  PROPERTIES COMPILE_OPTIONS "-fno-semantic-interposition;-fno-plt")
+  PROPERTIES COMPILE_OPTIONS "-fno-semantic-interposition;-fno-plt" SKIP_PRECOMPILE_HEADERS ON)
 
 # A machine's limits do not depend on the build type.
-set_source_files_properties(measure/probes.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+set_source_files_properties(tools/measure/probes.cpp
+  PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
 
 # The report carries its style sheet and script inside it.
-file(READ report/report.css report_css)
-file(READ report/report.js report_js)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/report.css report/report.js)
-configure_file(report/assets.hpp.in report/report_assets.hpp @ONLY)
-set_source_files_properties(report/page.cpp PROPERTIES
+file(READ tools/report/report.css report_css)
+file(READ tools/report/report.js report_js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tools/report/report.css tools/report/report.js)
+configure_file(tools/report/assets.hpp.in report/report_assets.hpp @ONLY)
+set_source_files_properties(tools/report/page.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/report)
+
+# The kernel library is written in the public language. Its C++ only traces, so optimising it hard
+# would gain nothing.
+tilewright_folder_library(tilewright_kernels SHARED library)
+add_library(tilewright::kernels ALIAS tilewright_kernels)
+target_include_directories(tilewright_kernels
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/library/include>)
+target_link_libraries(tilewright_kernels PUBLIC tilewright::tilewright)
+target_compile_options(tilewright_kernels PRIVATE $<$<CONFIG:Release>:-Og>)
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT TILEWRIGHT_INSTALL)
+  set_target_properties(tilewright_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 # The `main` that gives a program which registers kernels every command.
 find_package(CLI11 REQUIRED)
-add_library(tilewright_main STATIC driver/main.cpp)
+add_library(tilewright_main STATIC tools/driver/main.cpp)
 add_library(tilewright::main ALIAS tilewright_main)
 tilewright_own_target(tilewright_main)
 set_target_properties(tilewright_main PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME main)

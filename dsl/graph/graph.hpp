@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <tilewright/detail/fn.hpp>
@@ -43,10 +44,10 @@ using Dims = std::vector<Dim>;  ///< Rank 2 to 8; axis 0 is the partition axis.
 
 enum class Op : std::uint8_t {
   // Values with no operands.
-  literal,   ///< Every element is `bits`.
-  scalar,    ///< Every element is floating parameter number `bits`, whose type the node has.
+  literal,   ///< Every element is `bits()`.
+  scalar,    ///< Every element is the floating `parameter()`, whose type the node has.
   index,     ///< IndexValueTile, iota, positions: `index`, which may use axes, cast from i64.
-  constant,  ///< The dense elements in `text`, at full capacity.
+  constant,  ///< The dense elements in `bytes()`, at full capacity.
   // Values.
   load,       ///< `access`. Where `mask` is false: operand 0, or zero if there is none. A skipped
               ///< element is that too.
@@ -68,12 +69,30 @@ enum class Op : std::uint8_t {
   store,    ///< Operand 0, of the buffer's type, which broadcasts, to `access`, where `mask` holds.
             ///< The access's lengths are already cut to the value's. The last write to an element
             ///< in index order wins. An atomic one combines with `fn`: add, max or min.
-  declare,  ///< Buffer number `bits` begins its life here, with undefined contents.
+  declare,  ///< `declared()` begins its life here, with undefined contents.
   to_index,  ///< Reads an integer or bool tile of one element, for a `from_tile` atom; 0 if dead.
-  print,     ///< Operand 0, after the label `text`.
-  loop,      ///< Runs `body` for loop number `bits`.
+  print,     ///< Operand 0, after `label()`.
+  loop,      ///< Runs `body` for `loop()`.
   when,      ///< Runs `body` if `index` is not zero.
 };
+
+/// What only one kind of node has. Asking a node for another kind's throws.
+namespace payload {
+template <class Kind, class Value>
+struct Holds {
+  Value value;
+  auto operator<=>(const Holds&) const = default;
+};
+using Bits = Holds<struct BitsTag, std::uint64_t>;  ///< A literal's bytes, zero-extended.
+using Parameter = Holds<struct ParameterTag, std::int32_t>;
+using Bytes = Holds<struct BytesTag, std::string>;
+using Buffer = Holds<struct BufferTag, BufferId>;
+using Label = Holds<struct LabelTag, std::string>;
+using Loop = Holds<struct LoopTag, LoopId>;
+/// While tracing, a load with no access yet reads this variable of the trace.
+using Variable = Holds<struct VariableTag, std::int32_t>;
+using Any = std::variant<std::monostate, Bits, Parameter, Bytes, Buffer, Label, Loop, Variable>;
+}  // namespace payload
 
 struct Node {
   Op op = Op::literal;
@@ -86,17 +105,23 @@ struct Node {
   NodeId address = none;         ///< load, store: the integer address tile, which broadcasts.
   IndexId index = none;
   BlockId body = none;
-  std::uint64_t bits = 0;  ///< A literal's bytes, zero-extended; or as the Op says.
+  payload::Any payload;
   std::uint32_t axes = 0;  ///< Bit d stands for axis d.
   bool ordered = false;    ///< reduce: strictly in index order.
   bool atomic = false;     ///< store.
   /// Set on a tile that the user loaded, made or assigned, which counts against that space's limit.
   /// The other values are the insides of a fused expression, and count for nothing.
   std::optional<Space> space;
-  std::string text;
   std::string name;  ///< The user's name for the value, if any.
   BlockId block = 0;
   Location where;
+
+  [[nodiscard]] std::uint64_t bits() const { return std::get<payload::Bits>(payload).value; }
+  [[nodiscard]] int parameter() const { return std::get<payload::Parameter>(payload).value; }
+  [[nodiscard]] const std::string& bytes() const { return std::get<payload::Bytes>(payload).value; }
+  [[nodiscard]] BufferId declared() const { return std::get<payload::Buffer>(payload).value; }
+  [[nodiscard]] const std::string& label() const { return std::get<payload::Label>(payload).value; }
+  [[nodiscard]] LoopId loop() const { return std::get<payload::Loop>(payload).value; }
 };
 
 /// A condition on each live, unmasked element of an access: 0 <= index < size.

@@ -39,7 +39,11 @@ enum class AtomKind : std::uint8_t {
   equal,  ///< 0 or 1.
 };
 
-constexpr bool is_leaf(AtomKind kind) { return kind < AtomKind::mul; }
+constexpr bool is_leaf(AtomKind kind) {
+  using enum AtomKind;
+  return kind != mul && kind != floor_div && kind != mod && kind != min && kind != max &&
+         kind != less && kind != equal;
+}
 
 struct Atom {
   AtomKind kind;

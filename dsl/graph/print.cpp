@@ -66,10 +66,10 @@ std::string print_loop(const Graph& graph, std::uint64_t id) {
 
 std::string print_operation(const Graph& graph, const Node& node) {
   switch (node.op) {
-    case Op::literal: return "literal " + print_literal(node.type, node.bits);
-    case Op::scalar: return fmt::format("scalar arg{}", node.bits);
+    case Op::literal: return "literal " + print_literal(node.type, node.bits());
+    case Op::scalar: return fmt::format("scalar arg{}", node.parameter());
     case Op::index: return "index " + print_index(graph, node.index);
-    case Op::constant: return fmt::format("constant of {} bytes", node.text.size());
+    case Op::constant: return fmt::format("constant of {} bytes", node.bytes().size());
     case Op::load:
     case Op::store: return print_transfer(graph, node);
     case Op::map: return fmt::format("{} {}", name_of(node.fn), print_operands(node));
@@ -78,10 +78,10 @@ std::string print_operation(const Graph& graph, const Node& node) {
       return fmt::format("reduce {} {} over {}{}", name_of(node.fn), print_operands(node),
                          print_axes(node), node.ordered ? " in_order" : "");
     case Op::scan: return fmt::format("scan {} along {}", print_operands(node), print_axes(node));
-    case Op::declare: return print_declaration(graph, static_cast<BufferId>(node.bits));
+    case Op::declare: return print_declaration(graph, node.declared());
     case Op::print:
-      return fmt::format("print \"{}\" {}", one_line(node.text), print_operands(node));
-    case Op::loop: return print_loop(graph, node.bits);
+      return fmt::format("print \"{}\" {}", one_line(node.label()), print_operands(node));
+    case Op::loop: return print_loop(graph, node.loop());
     case Op::when: return "when " + print_index(graph, node.index);
     default: return fmt::format("{} {}", name_of(node.op), print_operands(node));
   }

@@ -53,9 +53,19 @@ class IndexPrinter {
     return value < 0 ? 0 - bits : bits;
   }
 
+  static const char* opening(AtomKind kind) {
+    switch (kind) {
+      case AtomKind::mul: return "mul(";
+      case AtomKind::floor_div: return "floor_div(";
+      case AtomKind::mod: return "mod(";
+      case AtomKind::min: return "min(";
+      case AtomKind::max: return "max(";
+      case AtomKind::less: return "less(";
+      default: return "equal(";
+    }
+  }
+
   void atom(Atom one) {
-    static constexpr std::array names = {"mul(", "floor_div(", "mod(",  "min(",
-                                         "max(", "less(",      "equal("};
     if (is_leaf(one.kind)) {
       text_ += leaf_(one);
     } else if (one.kind == AtomKind::mul && indices_.as_atom(one.a) && indices_.as_atom(one.b)) {
@@ -63,7 +73,7 @@ class IndexPrinter {
       text_ += '*';
       expression(one.b);
     } else {
-      text_ += names[static_cast<int>(one.kind) - static_cast<int>(AtomKind::mul)];
+      text_ += opening(one.kind);
       expression(one.a);
       text_ += ", ";
       expression(one.b);

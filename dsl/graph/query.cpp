@@ -34,8 +34,8 @@ std::vector<IndexId> expressions_of(const Graph& graph, const Node& node) {
     add(access.pattern.address_step);
   }
   if (node.op == Op::loop) {
-    add(graph.loops[node.bits].begin);
-    add(graph.loops[node.bits].end);
+    add(graph.loops[node.loop()].begin);
+    add(graph.loops[node.loop()].end);
   }
   return found;
 }
@@ -53,7 +53,7 @@ std::vector<LoopId> loops_around(const Graph& graph, BlockId block) {
   std::vector<LoopId> loops;
   for (NodeId owner = graph.blocks[block].owner; owner != none;) {
     const Node& node = graph.nodes[owner];
-    if (node.op == Op::loop) loops.push_back(static_cast<LoopId>(node.bits));
+    if (node.op == Op::loop) loops.push_back(node.loop());
     owner = graph.blocks[node.block].owner;
   }
   std::ranges::reverse(loops);
@@ -76,31 +76,38 @@ int first_slot(const Graph& graph, int parameter) {
   return slot;
 }
 
-std::string_view name_of(Fn fn) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"cast",    "bitcast",    "neg",       "abs",        "sign",        "bit_not", "floor",
-       "ceil",    "trunc",      "round",     "sqrt",       "rsqrt",       "exp",     "exp2",
-       "log",     "sin",        "cos",       "atan",       "tanh",        "erf",     "sigmoid",
-       "gelu",    "gelu_tanh",  "silu",      "softplus",   "add",         "sub",     "mul",
-       "div",     "rem",        "floor_div", "mod",        "pow",         "max",     "min",
-       "bit_and", "bit_or",     "bit_xor",   "shift_left", "shift_right", "equal",   "not_equal",
-       "less",    "less_equal", "select",    "fma"});
-  static_assert(names.size() == static_cast<std::size_t>(Fn::fma) + 1);
-  return names[static_cast<std::size_t>(fn)];
-}
-
 std::string_view name_of(Op op) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"literal", "scalar", "index", "constant", "load", "map", "view", "transpose", "reduce",
-       "scan", "top_k", "matmul", "store", "declare", "to_index", "print", "loop", "when"});
-  static_assert(names.size() == static_cast<std::size_t>(Op::when) + 1);
-  return names[static_cast<std::size_t>(op)];
+  switch (op) {
+    case Op::literal: return "literal";
+    case Op::scalar: return "scalar";
+    case Op::index: return "index";
+    case Op::constant: return "constant";
+    case Op::load: return "load";
+    case Op::map: return "map";
+    case Op::view: return "view";
+    case Op::transpose: return "transpose";
+    case Op::reduce: return "reduce";
+    case Op::scan: return "scan";
+    case Op::top_k: return "top_k";
+    case Op::matmul: return "matmul";
+    case Op::store: return "store";
+    case Op::declare: return "declare";
+    case Op::to_index: return "to_index";
+    case Op::print: return "print";
+    case Op::loop: return "loop";
+    case Op::when: return "when";
+  }
+  return "unknown";
 }
 
 std::string_view name_of(Space space) {
-  static constexpr auto names =
-      std::to_array<std::string_view>({"sbuf", "psum", "hbm", "internal"});
-  return names[static_cast<std::size_t>(space)];
+  switch (space) {
+    case Space::sbuf: return "sbuf";
+    case Space::psum: return "psum";
+    case Space::hbm: return "hbm";
+    case Space::internal: return "internal";
+  }
+  return "unknown";
 }
 
 }  // namespace tilewright::detail

@@ -5,12 +5,21 @@
 #include <string_view>
 #include <vector>
 
+#include "dsl/graph/functions.hpp"
 #include "dsl/graph/graph.hpp"
 
 namespace tilewright::detail {
 
 /// Whether the node has a result.
-constexpr bool is_value(Op op) { return op < Op::store; }
+constexpr bool is_value(Op op) {
+  return op != Op::store && op != Op::declare && op != Op::to_index && op != Op::print &&
+         op != Op::loop && op != Op::when;
+}
+/// Whether it is a value that is made from no other, unless as a mask, a fill or an address.
+constexpr bool is_source(Op op) {
+  return op == Op::literal || op == Op::scalar || op == Op::index || op == Op::constant ||
+         op == Op::load;
+}
 
 /// Operands, then the mask and the address tile if the node has them.
 std::vector<NodeId> inputs_of(const Node& node);
@@ -34,7 +43,6 @@ bool may_wrap(const Graph& graph, IndexId id, const Dims& dims = {});
 /// The first of a parameter's argument slots; with the parameter count, the number of slots.
 int first_slot(const Graph& graph, int parameter);
 
-std::string_view name_of(Fn fn);
 std::string_view name_of(Op op);
 std::string_view name_of(Space space);
 

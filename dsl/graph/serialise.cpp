@@ -55,6 +55,7 @@ class Writer {
     for (const T& item : items) put(item);
   }
 
+  void put(const std::string& text) { put(std::string_view(text)); }
   void put(std::string_view text) {
     put(text.size());
     bytes_ += text;
@@ -68,16 +69,25 @@ class Writer {
     if (with_source_) put(name);
   }
 
+  void put(const payload::Any& payload) {
+    put(payload.index());
+    std::visit(
+        [&](const auto& held) {
+          if constexpr (requires { held.value; }) put(held.value);
+        },
+        payload);
+  }
+
   void put(const Dim& dim) {
     const auto& [capacity, length] = dim;
     all(capacity, length);
   }
 
   void put(const Node& node) {
-    const auto& [op, fn, type, dims, operands, access, mask, address, index, body, bits, axes,
-                 ordered, atomic, space, text, name, block, where] = node;
-    all(op, fn, type, dims, operands, access, mask, address, index, body, bits, axes, ordered,
-        atomic, space, text, block, where);
+    const auto& [op, fn, type, dims, operands, access, mask, address, index, body, payload, axes,
+                 ordered, atomic, space, name, block, where] = node;
+    all(op, fn, type, dims, operands, access, mask, address, index, body, payload, axes, ordered,
+        atomic, space, block, where);
     label(name);
   }
 

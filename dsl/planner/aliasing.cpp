@@ -36,10 +36,9 @@ class Order {
     if (stores.empty() || loads.empty()) return std::nullopt;
     const Node& first = graph_.nodes[statements.front()];
     if (statements.size() == 1) {
-      const auto found =
-          first.op == Op::loop
-              ? find_conflict(graph_, {first.block, static_cast<LoopId>(first.bits)}, stores, loads)
-              : std::nullopt;
+      const auto found = first.op == Op::loop
+                             ? find_conflict(graph_, {first.block, first.loop()}, stores, loads)
+                             : std::nullopt;
       return found ? found : search(graph_.blocks[first.body].nodes);
     }
     const auto earlier = statements.first(statements.size() / 2);

@@ -30,7 +30,7 @@ bool accumulates(const Graph& graph, NodeId id, const Node& user) {
 bool starts_carried_tile(const Graph& graph, NodeId id) {
   const Node& before = graph.nodes[id - 1];
   return graph.nodes[id].op == Op::store && before.op == Op::declare &&
-         graph.buffers[before.bits].carried;
+         graph.buffers[before.declared()].carried;
 }
 
 }  // namespace
@@ -41,10 +41,10 @@ std::vector<Placement> live_ranges(const Graph& graph) {
   for (NodeId id = 0; id < count; ++id) {
     const Node& node = graph.nodes[id];
     if (node.op != Op::declare) continue;
-    if (!mirrors_tile(graph.buffers[node.bits])) {
-      origins[node.bits] = id;
+    if (!mirrors_tile(graph.buffers[node.declared()])) {
+      origins[node.declared()] = id;
     } else if (const Node& next = graph.nodes[id + 1]; next.op == Op::store) {
-      origins[node.bits] = next.operands[0];
+      origins[node.declared()] = next.operands[0];
     }
   }
   std::vector<NodeId> last(count, none);
@@ -69,8 +69,8 @@ std::vector<Placement> live_ranges(const Graph& graph) {
   std::vector<Placement> ranges;
   for (NodeId id = 0; id < count; ++id) {
     const Node& node = graph.nodes[id];
-    if (node.op == Op::declare && origins[node.bits] == id) {
-      ranges.push_back({.buffer = static_cast<BufferId>(node.bits), .first = id, .last = last[id]});
+    if (node.op == Op::declare && origins[node.declared()] == id) {
+      ranges.push_back({.buffer = node.declared(), .first = id, .last = last[id]});
     } else if (node.space && !in_place[id]) {
       ranges.push_back({.first = id, .last = last[id]});
     }

@@ -21,7 +21,7 @@ class LimitChecker {
         target_(target),
         id_(id),
         node_(graph.nodes[id]),
-        buffer_(node_.op == Op::declare ? &graph.buffers[node_.bits] : nullptr) {}
+        buffer_(node_.op == Op::declare ? &graph.buffers[node_.declared()] : nullptr) {}
 
   void run() const {
     if (node_.op == Op::matmul) check_matmul();
@@ -151,9 +151,9 @@ bool addresses_vary_along_free_axis(const Graph& graph, const Node& node) {
 
 std::string describe(const Graph& graph, const Node& node) {
   if (node.op == Op::declare) {
-    const Buffer& buffer = graph.buffers[node.bits];
+    const Buffer& buffer = graph.buffers[node.declared()];
     return fmt::format("the {} {} ({}{})", buffer.carried ? "tile" : "tensor",
-                       quoted(graph, static_cast<BufferId>(node.bits)),
+                       quoted(graph, node.declared()),
                        buffer.blocks.empty() ? "" : fmt::format("{} slots of ", buffer.slots),
                        capacities(buffer.type, buffer.dims));
   }

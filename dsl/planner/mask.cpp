@@ -55,7 +55,7 @@ class MaskReader {
     if (node.op == Op::index) return node.index;
     if (node.op == Op::literal) {
       const int spare = is_signed_integer(node.type) ? 64 - (8 * size_of(node.type)) : 0;
-      return indices_.constant(static_cast<std::int64_t>(node.bits << spare) >> spare);
+      return indices_.constant(static_cast<std::int64_t>(node.bits() << spare) >> spare);
     }
     if (node.op != Op::map) return std::nullopt;
     const Expression a = read(node.operands.front());

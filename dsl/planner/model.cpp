@@ -38,7 +38,7 @@ void Model::enter(const Node& node, Side side) {
   for (NodeId id = graph_.blocks[node.block].owner; id != none;) {
     const Node& owner = graph_.nodes[id];
     if (owner.op == Op::when) require_true(owner.index, side);
-    if (owner.op == Op::loop) leaf({AtomKind::loop_start, static_cast<LoopId>(owner.bits)}, side);
+    if (owner.op == Op::loop) leaf({AtomKind::loop_start, owner.loop()}, side);
     id = graph_.blocks[owner.block].owner;
   }
   for (std::int32_t axis = 0; axis < std::ssize(node.dims); ++axis) {

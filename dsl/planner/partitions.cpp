@@ -21,7 +21,7 @@ class RowFollower {
 
   RowUse run(NodeId first) {
     const Node& source = graph_.nodes[first];
-    (source.op == Op::declare ? of_buffer_[source.bits] : of_node_[first]) = 0;
+    (source.op == Op::declare ? of_buffer_[source.declared()] : of_node_[first]) = 0;
     for (NodeId id = first + 1; id < std::ssize(graph_.nodes) && use_ == RowUse::apart; ++id) {
       of_node_[id] = follow(graph_.nodes[id]);
     }
@@ -83,7 +83,7 @@ Mover mover_of(const Graph& graph, const Node& node) {
       }
     }
   }
-  const Dims& dims = node.op == Op::declare ? graph.buffers[node.bits].dims : node.dims;
+  const Dims& dims = node.op == Op::declare ? graph.buffers[node.declared()].dims : node.dims;
   for (const Atom leaf : graph.indices.leaves(dims[0].length)) {
     if (leaf.kind == AtomKind::loop_length) return {&graph.loops[leaf.a]};
   }

@@ -63,7 +63,7 @@ class Rehearsal {
       if (--steps_left_ < 0) return;
       const Node& node = graph_.nodes[id];
       if (node.op == Op::loop) {
-        repeat(static_cast<LoopId>(node.bits), node.body);
+        repeat(node.loop(), node.body);
       } else if (node.op != Op::when) {
         visit(node);
       } else if (graph_.indices.mentions(node.index, AtomKind::from_tile)) {

@@ -114,7 +114,7 @@ ViewHandle allocate(const TileShape& shape, DType type, Space space, const Tenso
   const BufferId id = trace.add(std::move(buffer));
   if (options.shared == false) trace.unshared[id] = id;
   Node declare = make_node(Op::declare, type, {});
-  declare.bits = id;
+  declare.payload = payload::Buffer{id};
   trace.add(std::move(declare));
   View view = root_of(trace, id);
   if (options.initial.tree()) initialise(trace, view, options.initial);

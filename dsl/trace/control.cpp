@@ -30,7 +30,7 @@ LoopId open_loop(Trace& trace, Loop loop) {
   const auto id = static_cast<LoopId>(trace.graph.loops.size());
   Node node;
   node.op = Op::loop;
-  node.bits = id;
+  node.payload = payload::Loop{id};
   loop.node = open_body(trace, std::move(node));
   trace.graph.loops.push_back(loop);
   return id;

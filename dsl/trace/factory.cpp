@@ -42,8 +42,8 @@ DynamicIndexTile split_constant(const Trace& trace, DataTile address) {
     const InstTile other = sum.operands[1 - side];
     if (number.op != Op::literal || trace.dims_of(other) != sum.dims) continue;
     if (sum.fn == Fn::sub && side == 0) continue;
-    const std::int64_t value = sum.type == DType::i32 ? static_cast<std::int32_t>(number.bits)
-                                                      : static_cast<std::int64_t>(number.bits);
+    const std::int64_t value = sum.type == DType::i32 ? static_cast<std::int32_t>(number.bits())
+                                                      : static_cast<std::int64_t>(number.bits());
     address.value = other;
     return {address, sum.fn == Fn::add ? value : fold(AtomKind::mul, value, -1)};
   }

@@ -11,6 +11,10 @@
 namespace tilewright::detail::lang {
 namespace {
 
+const Variable& variable_read(const Trace& trace, const Node& placeholder) {
+  return trace.variables[std::get<payload::Variable>(placeholder.payload).value];
+}
+
 /// Marks statements, loads and tiles that count against a limit, and all that they use.
 std::vector<bool> find_needed(const Trace& trace) {
   const std::vector<Node>& nodes = trace.graph.nodes;
@@ -21,7 +25,7 @@ std::vector<bool> find_needed(const Trace& trace) {
   for (std::size_t id = nodes.size(); id-- > 0;) {
     const Node& node = nodes[id];
     if (is_placeholder(node)) {
-      if (needed[id]) needed[trace.variables[node.bits].initial.value] = true;
+      if (needed[id]) needed[variable_read(trace, node).initial.value] = true;
       continue;
     }
     if (!needed[id] && is_value(node.op) && node.op != Op::load && !node.space) continue;
@@ -69,7 +73,7 @@ class Finisher {
   void declare(BufferId id) {
     const Buffer& buffer = graph_.buffers[id];
     Node declaration = make_node(Op::declare, buffer.type, {});
-    declaration.bits = id;
+    declaration.payload = payload::Buffer{id};
     declaration.block = buffer.scope;
     declaration.where = buffer.where;
     move_over(std::move(declaration));
@@ -87,7 +91,8 @@ class Finisher {
 
   NodeId move_over(Node node) {
     if (is_placeholder(node)) {
-      const Variable& variable = trace_.variables[std::exchange(node.bits, 0)];
+      const Variable& variable = variable_read(trace_, node);
+      node.payload = {};
       if (!variable.written) return new_ids_[variable.initial.value];
       node.access = variable.whole;
     }
@@ -98,9 +103,9 @@ class Finisher {
     resolve(node.dims);
     if (node.access != none) node.access = intern(old_accesses_[node.access]);
     const auto id = static_cast<NodeId>(graph_.nodes.size());
-    if (node.op == Op::declare) resolve(graph_.buffers[node.bits].dims);
+    if (node.op == Op::declare) resolve(graph_.buffers[node.declared()].dims);
     if (node.op == Op::loop) {
-      Loop& loop = graph_.loops[node.bits];
+      Loop& loop = graph_.loops[node.loop()];
       resolve(loop.begin);
       resolve(loop.end);
       loop.node = id;

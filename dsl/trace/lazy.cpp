@@ -92,15 +92,16 @@ std::uint64_t encode(const Trace& trace, Lazy::Whole number, DType type) {
 
 /// What `fn` needs, if `type` is not that.
 std::optional<std::string_view> unmet_need(Fn fn, DType type) {
-  if (fn <= Fn::bitcast || fn == Fn::max || fn == Fn::min || fn >= Fn::equal) return std::nullopt;
   const auto need = [](bool met, std::string_view what) {
     return met ? std::nullopt : std::optional(what);
   };
-  if (fn == Fn::pow || (fn >= Fn::sqrt && fn <= Fn::softplus))
-    return need(is_float(type), "floats");
-  if (fn == Fn::shift_left || fn == Fn::shift_right) return need(is_integer(type), "integers");
-  if (fn == Fn::bit_not || fn >= Fn::bit_and) return need(!is_float(type), "integers or bools");
-  return need(type != DType::boolean, "numbers");
+  switch (about(fn).domain) {
+    case Domain::numbers: return need(type != DType::boolean, "numbers");
+    case Domain::floats: return need(is_float(type), "floats");
+    case Domain::integers: return need(is_integer(type), "integers");
+    case Domain::integers_or_bools: return need(!is_float(type), "integers or bools");
+    default: return std::nullopt;
+  }
 }
 
 void check_types(const Trace& trace, const Lazy::Application& call, DType to) {
@@ -140,8 +141,9 @@ DataTile compute(Trace& trace, const Lazy::Application& call, DType to) {
     predicates.push_back(tile.predicate);
     result.ordered |= tile.ordered;
   }
-  const bool changes_nothing = (call.fn <= Fn::bitcast && call.from == to) ||
-                               (call.fn >= Fn::floor && call.fn <= Fn::round && !is_float(to));
+  const Family family = about(call.fn).family;
+  const bool changes_nothing = (family == Family::conversion && call.from == to) ||
+                               (family == Family::rounding && !is_float(to));
   result.value = changes_nothing ? values[0] : combine_values(trace, call, to, values);
   for (const InstTile predicate : predicates) {
     if (predicate == none) continue;
@@ -214,7 +216,7 @@ Operand unreadable(TileHandle tile) { return Operand(boxed({tile})); }
 Operand unreadable(ViewHandle view) { return Operand(boxed({std::move(view)})); }
 
 Operand apply(Fn fn, DType from, DType to, std::initializer_list<Operand> operands) {
-  bool weak = is_float(to) && fn > Fn::bitcast && fn != Fn::select;
+  bool weak = is_float(to) && about(fn).family != Family::conversion && fn != Fn::select;
   int depth = 0;
   for (const Operand& operand : operands) {
     weak = weak && is_weak(operand);
@@ -259,7 +261,7 @@ DataTile evaluate(Trace& trace, const Operand& operand) {
   if (const auto* parameter = std::get_if<Lazy::FloatParameter>(&lazy.what)) {
     if (parameter->trace != trace.serial) refuse_foreign(trace, "a Scalar");
     Node node = make_node(Op::scalar, lazy.type, unit_dims(trace, 2));
-    node.bits = parameter->number;
+    node.payload = payload::Parameter{parameter->number};
     return {trace.add(std::move(node))};
   }
   const auto* call = std::get_if<Lazy::Application>(&lazy.what);

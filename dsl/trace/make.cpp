@@ -63,7 +63,7 @@ TileHandle constant(const TileShape& shape, std::string bytes, DType type, Locat
                            "element, in row-major order",
                            describe(node.dims), count, std::ssize(bytes) / size_of(type)));
   }
-  node.text = std::move(bytes);
+  node.payload = payload::Bytes{std::move(bytes)};
   if (count == 0) node.op = Op::literal;
   return hold_in(trace, {trace.add(std::move(node))}, Space::sbuf);
 }
@@ -92,7 +92,7 @@ void print(std::string_view label, const Operand& value, Location where) {
   Trace& trace = enter(where);
   const InstTile shown = or_else(trace, evaluate(trace, value), 0);
   Node node = make_node(Op::print, trace.type_of(shown), trace.dims_of(shown), {shown});
-  node.text = label;
+  node.payload = payload::Label{std::string(label)};
   trace.add(std::move(node));
 }
 

@@ -42,7 +42,7 @@ const Node* Trace::parallel_loop_inside(BlockId outer) const {
   for (const BlockId id : open) {
     if (id <= outer) continue;
     const Node& owner = graph.nodes[graph.blocks[id].owner];
-    if (owner.op == Op::loop && graph.loops[owner.bits].parallel) return &owner;
+    if (owner.op == Op::loop && graph.loops[owner.loop()].parallel) return &owner;
   }
   return nullptr;
 }

@@ -99,7 +99,7 @@ DataTile read_variable(Trace& trace, TileHandle tile) {
   DataTile result = variable.initial;
   if (!variable.written && variable.scope == trace.block()) return result;
   Node node = make_node(Op::load, trace.type_of(result.value), trace.dims_of(result.value));
-  node.bits = trace.slots[tile.slot];
+  node.payload = payload::Variable{trace.slots[tile.slot]};
   result.value = trace.add(std::move(node));
   return result;
 }

@@ -52,7 +52,7 @@ Node make_node(Op op, DType type, Dims dims, std::vector<NodeId> operands) {
 
 InstTile literal(Trace& trace, DType type, std::uint64_t bits, int rank) {
   Node node = make_node(Op::literal, type, unit_dims(trace, rank));
-  node.bits = bits;
+  node.payload = payload::Bits{bits};
   return trace.add(std::move(node));
 }
 
@@ -91,7 +91,7 @@ InstTile view_value(Trace& trace, InstTile value, const Dims& dims, std::vector<
   if (dims == source.dims && indices == along_axes(trace, dims, 0)) return value;
   if (is_uniform(trace, source)) {
     Node node = make_node(source.op, source.type, dims);
-    node.bits = source.bits;
+    node.payload = source.payload;
     node.index = source.index;
     return trace.add(std::move(node));
   }

@@ -92,9 +92,9 @@ class Run {
   Value evaluate(const Site& site) {
     const Node& node = site.node();
     switch (node.op) {
-      case Op::literal: return filled(node.type, site.box, node.bits);
+      case Op::literal: return filled(node.type, site.box, node.bits());
       case Op::scalar: {
-        const std::int64_t slot = indexing_.argument(static_cast<std::int32_t>(node.bits));
+        const std::int64_t slot = indexing_.argument(node.parameter());
         return filled(node.type, site.box, cell_at(node.type, &slot, 0));
       }
       case Op::index: return index_value(site);
@@ -120,11 +120,11 @@ class Run {
         check_length(site);
         return store(site, state_, mask(site), input(site, node.operands[0]), options_.stop_at_nan);
       case Op::declare:
-        state_.memory.declare(static_cast<BufferId>(node.bits));
-        return state_.races.declare(static_cast<BufferId>(node.bits));
+        state_.memory.declare(node.declared());
+        return state_.races.declare(node.declared());
       case Op::to_index: return read_index(site);
-      case Op::print: return print(node.text, values_[node.operands[0]]);
-      case Op::loop: return run_loop(static_cast<LoopId>(node.bits), node.body);
+      case Op::print: return print(node.label(), values_[node.operands[0]]);
+      case Op::loop: return run_loop(node.loop(), node.body);
       default:
         if (indexing_.value(node.index) != 0) run_block(node.body);
     }
@@ -207,7 +207,7 @@ class Run {
     const Field positions = affine_field(site.box, 0, dense_steps(capacities));
     Value value = filled(node.type, site.box);
     for (std::size_t at = 0; at < positions.size(); ++at) {
-      value.cells[at] = cell_at(node.type, node.text.data(), positions[at]);
+      value.cells[at] = cell_at(node.type, node.bytes().data(), positions[at]);
     }
     return value;
   }

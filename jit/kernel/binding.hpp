@@ -7,7 +7,7 @@
 
 #include <tilewright/argument.hpp>
 
-#include "jit/pipeline/pipeline.hpp"
+#include "jit/kernel/pipeline.hpp"
 #include "runtime/call/arguments.hpp"
 
 namespace tilewright::detail {

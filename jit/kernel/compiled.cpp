@@ -1,10 +1,9 @@
 #include <tilewright/compiled.hpp>
 
-#include "jit/debug/dump.hpp"
-#include "jit/export/export.hpp"
+#include "jit/kernel/compiling.hpp"
+#include "jit/kernel/debug/dump.hpp"
 #include "jit/kernel/inspect.hpp"
 #include "jit/kernel/state.hpp"
-#include "jit/pipeline/compiling.hpp"
 
 namespace tilewright {
 
@@ -52,11 +51,6 @@ double Compiled::compile_seconds() const {
 }
 
 CodeSource Compiled::source() const { return variant_->source; }
-
-std::string Compiled::export_to(const std::string& directory, detail::Location where) const {
-  return detail::compiling(name(), where,
-                           [&] { return detail::export_variant(*variant_, directory, where); });
-}
 
 const detail::Plan& detail::plan_of(const Compiled& compiled) {
   return KernelAccess::variant(compiled).plan;

@@ -1,13 +1,15 @@
 #include "jit/kernel/state.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include <fmt/core.h>
 
 #include "jit/interpreter/interpreter.hpp"
+#include "jit/kernel/compiling.hpp"
 #include "jit/kernel/environment.hpp"
 #include "jit/kernel/fault_site.hpp"
-#include "jit/pipeline/compiling.hpp"
+#include "jit/kernel/names.hpp"
 #include "runtime/launch/launch.hpp"
 
 namespace tilewright {
@@ -27,7 +29,8 @@ Definition KernelState::copy_definition() {
 void KernelState::check_may_compile(const Variants& variants, Location call) const {
   check_environment(call);
   const Options& options = definition_.options;
-  if (options.threads < 0 || options.isa > Isa::neon || options.engine > Engine::interpreter) {
+  if (options.threads < 0 || std::ranges::count(all_isas, options.isa) == 0 ||
+      std::ranges::count(all_engines, options.engine) == 0) {
     throw Error(
         "bad-argument",
         fmt::format("in kernel '{}', the options are isa {}, engine {} and {} threads. Choose a "

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "jit/pipeline/pipeline.hpp"
+#include "jit/kernel/pipeline.hpp"
 
 namespace tilewright::detail {
 

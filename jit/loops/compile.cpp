@@ -67,10 +67,10 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
 
 }  // namespace
 
-loops::Program compile_to_loops(const Graph& graph, const CodeOptions& options, bool verifies,
+loops::Program compile_to_loops(const Graph& graph, const CodeOptions& options,
                                 const PassObserver& observer) {
   const auto finished = [&](std::string_view pass, const auto& level, auto... strictness) {
-    if (verifies) verify(level, strictness...);
+    if (options.verifies) verify(level, strictness...);
     if (observer) observer(pass, [&] { return print(level); });
   };
   Schedule schedule;

@@ -13,9 +13,8 @@ namespace tilewright::detail {
 using PassObserver =
     std::function<void(std::string_view pass, const std::function<std::string()>& text)>;
 
-/// `graph` is the planner's. Its accesses keep their ids, so a Fault names one of its nodes. With
-/// `verifies`, the program is verified after every pass.
-loops::Program compile_to_loops(const Graph& graph, const CodeOptions& options, bool verifies,
+/// `graph` is the planner's. Its accesses keep their ids, so a Fault names one of its nodes.
+loops::Program compile_to_loops(const Graph& graph, const CodeOptions& options,
                                 const PassObserver& observer = {});
 
 /// In the order that they run.

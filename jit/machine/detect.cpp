@@ -2,14 +2,8 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <fstream>
-#include <mutex>
 #include <utility>
-
-#include "jit/kernel/names.hpp"
-#include "jit/llvm/backend/backend.hpp"
-#include "runtime/core/immortal.hpp"
 
 namespace tilewright {
 namespace detail {
@@ -29,16 +23,6 @@ int cache_bytes(int index, int sysconf_name, int typical) {
 const char* typical_cpu(CpuFeatures features) {
   if ((features & cpu::avx512) != 0) return "skylake-avx512";
   return (features & cpu::avx2) != 0 ? "haswell" : "generic";
-}
-
-Machine detect(Isa isa) {
-  const CpuFeatures features = features_for(isa, host_features());
-  if (!runs_here(isa)) return machine_with(features, typical_cpu(features));
-  Machine machine = machine_with(features, host_cpu_name());
-  machine.l1_bytes = cache_bytes(0, _SC_LEVEL1_DCACHE_SIZE, machine.l1_bytes);
-  machine.l2_bytes = cache_bytes(2, _SC_LEVEL2_CACHE_SIZE, machine.l2_bytes);
-  machine.l3_bytes = cache_bytes(3, _SC_LEVEL3_CACHE_SIZE, machine.l3_bytes);
-  return machine;
 }
 
 }  // namespace
@@ -71,14 +55,14 @@ Machine machine_with(CpuFeatures features, std::string cpu) {
   return machine;
 }
 
-const Machine& machine_for(Isa isa) {
-  struct Known {
-    std::once_flag once;
-    Machine machine;
-  };
-  Known& entry = immortal<std::array<Known, all_isas.size()>>().at(static_cast<std::size_t>(isa));
-  std::call_once(entry.once, [&] { entry.machine = detect(isa); });
-  return entry.machine;
+Machine detect_machine(Isa isa, std::string host_cpu) {
+  const CpuFeatures features = features_for(isa, host_features());
+  if (!runs_here(isa)) return machine_with(features, typical_cpu(features));
+  Machine machine = machine_with(features, std::move(host_cpu));
+  machine.l1_bytes = cache_bytes(0, _SC_LEVEL1_DCACHE_SIZE, machine.l1_bytes);
+  machine.l2_bytes = cache_bytes(2, _SC_LEVEL2_CACHE_SIZE, machine.l2_bytes);
+  machine.l3_bytes = cache_bytes(3, _SC_LEVEL3_CACHE_SIZE, machine.l3_bytes);
+  return machine;
 }
 
 }  // namespace detail

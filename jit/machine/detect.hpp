@@ -1,4 +1,4 @@
-// The Machine behind each Isa.
+// Describes this CPU, and others, as a Machine.
 #pragma once
 
 #include <tilewright/options.hpp>
@@ -8,8 +8,9 @@
 
 namespace tilewright::detail {
 
-/// An Isa that runs here is tuned for this CPU and its caches; another, for a typical CPU.
-const Machine& machine_for(Isa isa);
+/// An Isa that runs here is tuned for this CPU, which LLVM calls `host_cpu`, and for its caches;
+/// another, for a typical CPU.
+Machine detect_machine(Isa isa, std::string host_cpu);
 
 /// What `isa` may use on a CPU that has `host`; it runs there if that is a subset of `host`.
 CpuFeatures features_for(Isa isa, CpuFeatures host);

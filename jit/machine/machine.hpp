@@ -44,6 +44,7 @@ struct CodeOptions {
   bool count_windows = false;  ///< Count inlined hits in Worker::hits.
   /// Tensors may lie in pages that do not adjoin in host memory. Other code refuses those.
   bool paged = false;
+  bool verifies = false;  ///< Check the program after every pass. It changes no code.
 };
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a / b) + (a % b > 0); }

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "dsl/graph/graph.hpp"
+#include "dsl/graph/query.hpp"
 
 namespace tilewright::detail {
 
@@ -16,8 +16,6 @@ enum class Reach : std::uint8_t {
 Reach reach_of(const Graph& graph, const Node& node);
 
 inline bool is_map(const Node& node, Fn fn) { return node.op == Op::map && node.fn == fn; }
-/// Whether the function is worked out from a polynomial.
-constexpr bool is_transcendental(Fn fn) { return fn >= Fn::exp && fn <= Fn::softplus; }
 inline bool is_access(const Node& node) { return node.op == Op::load || node.op == Op::store; }
 /// The buffer of a load or a store.
 inline BufferId buffer_of(const Graph& graph, const Node& node) {

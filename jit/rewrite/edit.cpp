@@ -116,7 +116,7 @@ NodeId Editor::add_literal(DType type, std::size_t rank, std::uint64_t bits) {
   Node node;
   node.type = type;
   node.dims.assign(rank, {1, graph.indices.constant(1)});
-  node.bits = bits;
+  node.payload = payload::Bits{bits};
   return add(std::move(node));
 }
 

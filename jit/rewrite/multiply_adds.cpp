@@ -18,7 +18,7 @@ bool is_sum(const Node& node) { return is_map(node, Fn::add) || is_map(node, Fn:
 /// For each value, a number that it shares with those that differ only in their subscripts.
 std::vector<int> spellings_of(const Graph& graph) {
   std::vector<int> spellings(graph.nodes.size());
-  std::map<std::tuple<Op, Fn, DType, std::uint64_t, std::vector<int>>, int> numbers;
+  std::map<std::tuple<Op, Fn, DType, payload::Any, std::vector<int>>, int> numbers;
   for (const NodeId id : nodes_in(graph)) {
     const Node& node = graph.nodes[id];
     std::vector<int> parts;
@@ -26,10 +26,11 @@ std::vector<int> spellings_of(const Graph& graph) {
     if (is_map(node, Fn::mul)) std::ranges::sort(parts);
     if (node.op == Op::load) parts = {buffer_of(graph, node)};
     const auto next = static_cast<int>(numbers.size());
-    spellings[id] = node.op == Op::view
-                        ? parts[0]
-                        : numbers.try_emplace({node.op, node.fn, node.type, node.bits, parts}, next)
-                              .first->second;
+    spellings[id] =
+        node.op == Op::view
+            ? parts[0]
+            : numbers.try_emplace({node.op, node.fn, node.type, node.payload, parts}, next)
+                  .first->second;
   }
   return spellings;
 }

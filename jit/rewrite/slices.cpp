@@ -278,7 +278,7 @@ void resize(Graph& graph, LoopId loop, std::int64_t size) {
   for (const NodeId id : nodes_in(graph, graph.nodes[graph.loops[loop].node].body)) {
     Node& node = graph.nodes[id];
     stretch(node.dims);
-    if (node.op == Op::declare) stretch(graph.buffers[node.bits].dims);
+    if (node.op == Op::declare) stretch(graph.buffers[node.declared()].dims);
   }
   graph.loops[loop].step = size;
 }

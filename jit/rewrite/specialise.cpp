@@ -87,12 +87,12 @@ void append_dissolved(Graph& graph, const std::vector<bool>& once, BlockId from,
                       std::vector<NodeId>& nodes) {
   for (const NodeId id : graph.blocks[from].nodes) {
     Node& node = graph.nodes[id];
-    if (node.op == Op::loop && once[node.bits]) {
+    if (node.op == Op::loop && once[node.loop()]) {
       append_dissolved(graph, once, node.body, to, nodes);
       continue;
     }
     node.block = to;
-    if (node.op == Op::declare) graph.buffers[node.bits].scope = to;
+    if (node.op == Op::declare) graph.buffers[node.declared()].scope = to;
     nodes.push_back(id);
   }
 }

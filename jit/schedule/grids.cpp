@@ -32,7 +32,7 @@ class GridFormer {
   [[nodiscard]] LoopId loop_of(const Step& step) const {
     const auto* control = std::get_if<Control>(&step.what);
     if (control == nullptr || graph_.nodes[control->node].op != Op::loop) return none;
-    return static_cast<LoopId>(graph_.nodes[control->node].bits);
+    return graph_.nodes[control->node].loop();
   }
 
   [[nodiscard]] bool is_parallel(const Step& step) const {
@@ -72,8 +72,7 @@ class GridFormer {
     }
     // What the outer iteration declares would turn from one for all inner iterations to one each.
     for (const NodeId id : graph_.blocks[graph_.nodes[inner.node].block].nodes) {
-      if (graph_.nodes[id].op == Op::declare &&
-          written_.contains(static_cast<BufferId>(graph_.nodes[id].bits)))
+      if (graph_.nodes[id].op == Op::declare && written_.contains(graph_.nodes[id].declared()))
         return false;
     }
     grid.loops.push_back(loop_of(body.back()));

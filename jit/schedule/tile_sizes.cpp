@@ -158,8 +158,8 @@ class TileSizer {
     std::vector<std::vector<LoopId>> grids;
     for (const NodeId id : graph_.blocks[block].nodes) {
       const Node& node = graph_.nodes[id];
-      if (node.op == Op::loop && graph_.loops[node.bits].parallel) {
-        grids.push_back(nest_from(static_cast<LoopId>(node.bits)));
+      if (node.op == Op::loop && graph_.loops[node.loop()].parallel) {
+        grids.push_back(nest_from(node.loop()));
       } else if (node.body != none) {
         std::ranges::move(grids_in(node.body), std::back_inserter(grids));
       }
@@ -173,9 +173,9 @@ class TileSizer {
     for (;;) {
       std::vector<NodeId> body =
           graph_.blocks[graph_.nodes[graph_.loops[nest.back()].node].body].nodes;
-      std::erase_if(body, [&](NodeId id) { return graph_.nodes[id].op <= Op::load; });
+      std::erase_if(body, [&](NodeId id) { return is_source(graph_.nodes[id].op); });
       if (body.size() != 1 || graph_.nodes[body[0]].op != Op::loop) return nest;
-      const auto inner = static_cast<LoopId>(graph_.nodes[body[0]].bits);
+      const auto inner = graph_.nodes[body[0]].loop();
       if (!graph_.loops[inner].parallel) return nest;
       nest.push_back(inner);
     }
@@ -211,8 +211,8 @@ class TileSizer {
         return known_step(graph_, node, inner_axis(node.dims), strides_).has_value();
       // What is carried from tile to tile must be one row or one column.
       if (is_access(node)) return node.dims[0].capacity == 1 || inner_axis(node.dims) == 0;
-      return node.op <= Op::view || node.op == Op::reduce || node.op == Op::declare ||
-             node.op == Op::loop;
+      return is_source(node.op) || node.op == Op::map || node.op == Op::view ||
+             node.op == Op::reduce || node.op == Op::declare || node.op == Op::loop;
     });
   }
 

@@ -8,8 +8,8 @@
 #include <tilewright/dtype.hpp>
 #include <tilewright/options.hpp>
 
+#include "jit/llvm/backend/stopwatch.hpp"
 #include "jit/machine/machine.hpp"
-#include "jit/pipeline/stopwatch.hpp"
 
 namespace tilewright::detail {
 

@@ -8,8 +8,8 @@
 #include <llvm/Support/FormattedStream.h>
 
 #include "dsl/graph/print.hpp"
-#include "jit/debug/listing.hpp"
 #include "jit/llvm/backend/backend.hpp"
+#include "jit/llvm/backend/listing.hpp"
 #include "jit/llvm/backend/unit.hpp"
 
 namespace tilewright::detail {

@@ -20,7 +20,6 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/Scalar.h>
 
-#include "jit/kernel/environment.hpp"
 #include "jit/llvm/backend/backend.hpp"
 #include "jit/llvm/backend/lean_passes.hpp"
 #include "jit/llvm/emit/emit.hpp"
@@ -166,7 +165,7 @@ void Unit::define(const loops::Program& program, const std::string& symbol, bool
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) set_machine(function, machine_);
     }
-    if (is_switched_on("TILEWRIGHT_VERIFY")) verify(module);
+    if (program.options.verifies) verify(module);
   });
 }
 

@@ -56,9 +56,9 @@ VarId Evaluator::compute(const Use& use) {
   context_.at(use.node);
   VarId result = none;
   switch (node.op) {
-    case Op::literal: return b_.literal(node.type, node.bits);
+    case Op::literal: return b_.literal(node.type, node.bits());
     case Op::scalar: {
-      const auto number = static_cast<int>(node.bits);
+      const int number = node.parameter();
       const Integer slot =
           context_.argument(first_slot(graph_, number), fmt::format("arg{}", number));
       const int size = size_of(node.type);

@@ -33,11 +33,10 @@ class StepLowering {
         if (node.op == Op::constant) {
           context_.constants[id] = context_.pointer(context_.name_of(id) + ".data", node.type,
                                                     context_.memory_of_value(id), false);
-          b_.add(Data{context_.constants[id], node.text});
+          b_.add(Data{context_.constants[id], node.bytes()});
         }
         if (node.op != Op::declare) continue;
-        const auto found =
-            schedule_.whole.buffers.find(static_cast<BufferId>(graph_.nodes[id].bits));
+        const auto found = schedule_.whole.buffers.find(graph_.nodes[id].declared());
         if (found != schedule_.whole.buffers.end())
           allocate_buffer(context_, found->first, found->second);
       }
@@ -257,7 +256,7 @@ class StepLowering {
       const Integer rank = program_.constant(std::ssize(graph_.nodes[operand].dims));
       if (node.op == Op::print) {
         const VarId label = context_.pointer("label", DType::u8, none, false);
-        b_.add(Data{label, node.text + '\0'});
+        b_.add(Data{label, node.label() + '\0'});
         b_.add(Call{"tw_rt_print", {program_.value_of(label), type, data, rank}, table});
         return;
       }
@@ -320,7 +319,7 @@ class StepLowering {
     context_.at(control.node);
     if (node.op == Op::when)
       return b_.when({context_.index(node.index)}, [&] { lower_block({node.body}, step.body); });
-    lower_loops({static_cast<LoopId>(node.bits)}, 0, step.body);
+    lower_loops({node.loop()}, 0, step.body);
   }
 
   void lower(const Step& step, const Grid& grid) { lower_loops(grid.loops, grid.work, step.body); }

@@ -192,7 +192,7 @@ TEST_CASE("a cache key changes with the code, and with the source only if asked"
   CHECK(serialise(moved, false) == serialise(graph, false));
   CHECK(serialise(moved, true) != serialise(graph, true));
   Graph changed = graph;
-  changed.nodes[0].bits = std::uint64_t{1} << 63;
+  changed.nodes[0].payload = tilewright::detail::payload::Bits{std::uint64_t{1} << 63};
   CHECK(serialise(changed, false) != serialise(graph, false));
   changed = graph;
   changed.indices.constant(128);

@@ -41,7 +41,7 @@ TEST_CASE("Inlined translation agrees with the C++ one on addresses and on the t
   const auto program = detail::compile_to_loops(
       detail::plan_of(pick.compile(Tensor::zeros<std::int32_t>({2}), x, Tensor::zeros<float>({2})))
           .graph,
-      {detail::machine_for(Isa::native), 1, true, true}, true);
+      {detail::machine_for(Isa::native), 1, true, true, true});
   detail::Stopwatch stopwatch;
   const detail::LinkedObject object(
       detail::compile_object(program, detail::machine_for(Isa::native), "pick", false, stopwatch),

@@ -1,7 +1,7 @@
 // The caches in memory and on disk.
 #include <fmt/core.h>
 
-#include "jit/cache/folder.hpp"
+#include "jit/kernel/cache/folder.hpp"
 #include "tests/jit/engine/samples.hpp"
 #include "tests/jit/engine/shell.hpp"
 #include "tests/support/throws.hpp"

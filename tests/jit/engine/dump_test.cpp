@@ -1,10 +1,10 @@
 // Dumps, instruction sets, gdb and perf.
 #include <fmt/core.h>
 
-#include "jit/debug/listing.hpp"
 #include "jit/kernel/inspect.hpp"
+#include "jit/kernel/machines.hpp"
 #include "jit/kernel/names.hpp"
-#include "jit/machine/detect.hpp"
+#include "jit/llvm/backend/listing.hpp"
 #include "tests/jit/engine/samples.hpp"
 #include "tests/jit/engine/shell.hpp"
 #include "tests/support/catch.hpp"

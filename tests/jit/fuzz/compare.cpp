@@ -10,7 +10,7 @@
 #include <tilewright/kernel.hpp>
 
 #include "jit/kernel/inspect.hpp"
-#include "jit/machine/detect.hpp"
+#include "jit/kernel/machines.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace tilewright::fuzz {

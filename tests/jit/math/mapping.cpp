@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "jit/kernel/inspect.hpp"
-#include "jit/machine/detect.hpp"
+#include "jit/kernel/machines.hpp"
 #include "tests/support/everywhere.hpp"
 #include "tests/support/tensors.hpp"
 

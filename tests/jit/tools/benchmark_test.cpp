@@ -4,8 +4,8 @@
 
 #include <tilewright/tilewright.hpp>
 
-#include "jit/measure/sampling.hpp"
-#include "jit/measure/text.hpp"
+#include "jit/tools/measure/sampling.hpp"
+#include "jit/tools/measure/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/everywhere.hpp"
 #include "tests/support/tensors.hpp"

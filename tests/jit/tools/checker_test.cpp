@@ -1,5 +1,5 @@
 // Right answers pass and wrong ones fail, whatever the size of the values.
-#include "jit/tune/checker.hpp"
+#include "jit/tools/tune/checker.hpp"
 
 #include <cmath>
 #include <cstdint>

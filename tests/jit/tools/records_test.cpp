@@ -9,9 +9,9 @@
 
 #include <tilewright/tilewright.hpp>
 
-#include "jit/machine/detect.hpp"
-#include "jit/tune/records.hpp"
-#include "jit/tune/text_file.hpp"
+#include "jit/kernel/machines.hpp"
+#include "jit/tools/tune/records.hpp"
+#include "jit/tools/tune/text_file.hpp"
 #include "runtime/files/atomic_file.hpp"
 #include "tests/jit/tools/tuning.hpp"
 #include "tests/support/catch.hpp"

@@ -1,0 +1,159 @@
+// The report's page, from top to bottom.
+#include <fmt/core.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <tilewright/report.hpp>
+
+#include "jit/kernel/inspect.hpp"
+#include "jit/tools/measure/text.hpp"
+#include "jit/tools/report/charts.hpp"
+#include "jit/tools/report/html.hpp"
+#include "jit/tools/report/listings.hpp"
+#include "report_assets.hpp"
+#include "runtime/files/atomic_file.hpp"
+
+namespace tilewright {
+namespace detail {
+namespace {
+
+std::string card(std::string_view title, std::string_view value, std::string_view remark) {
+  return fmt::format("<div><dt>{}</dt><dd>{}<small>{}</small></dd></div>\n", title, escape(value),
+                     escape(remark));
+}
+
+std::string panel(std::string_view id, std::string_view title, std::string_view body) {
+  return fmt::format("<section id=\"{}\"><h2>{}</h2>{}</section>\n", id, title, body);
+}
+
+std::string view(std::string_view id, std::string_view html, bool shown) {
+  return fmt::format("<div class=\"code\" id=\"{}\"{}>\n{}</div>\n", id, shown ? "" : " hidden",
+                     html);
+}
+
+std::string tab(std::string_view id, std::string_view title, bool shown) {
+  return fmt::format(R"(<button data-view="{}" aria-pressed="{}">{}</button>)", id, shown, title);
+}
+
+std::string pane(std::string_view tabs, std::string_view views) {
+  return fmt::format(
+      "<section class=\"pane\"><nav>{}<button class=\"widen\" title=\"Widen or narrow\" "
+      "aria-pressed=\"false\">&#x2194;</button></nav>\n{}</section>\n",
+      tabs, views);
+}
+
+class Page {
+ public:
+  Page(const Call& call, BenchmarkOptions timing)
+      : call_(call), compiled_(call.compile()), plan_(plan_of(compiled_)), listings_(plan_.graph) {
+    timing.measure_limits = true;
+    if (runs_here(options().isa)) result_ = benchmark(call, timing);
+  }
+
+  [[nodiscard]] std::string html() const {
+    return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>{} - Tilewright</title>
+<style>{}</style></head>
+<body><header>{}<dl>{}</dl></header>
+<main>{}</main>
+<footer>{}</footer>
+<script>{}</script></body></html>
+)",
+                       escape(compiled_.name()), report_css, heading(), cards(), panes(), panels(),
+                       report_js);
+  }
+
+ private:
+  [[nodiscard]] const Options& options() const { return call_.kernel().options(); }
+
+  [[nodiscard]] std::string heading() const {
+    return fmt::format("<div><h1>{}</h1><p>{}</p><p>target {}, isa {} ({}), engine {}</p></div>",
+                       escape(compiled_.name()), escape(arguments_text(call_)),
+                       escape(options().target.name), name_of(options().isa),
+                       escape(machine_of(compiled_).cpu), name_of(options().engine));
+  }
+
+  [[nodiscard]] std::string cards() const {
+    const bool fresh = compiled_.source() == CodeSource::compiler;
+    const bool cached = !fresh && compiled_.source() != CodeSource::none;
+    const std::string compile = card("Compile", duration_text(compiled_.compile_seconds()),
+                                     cached ? "from the cache" : "not cached");
+    if (!result_) return card("Time", "not measured", "this CPU lacks the ISA") + compile;
+    const BenchmarkResult& r = *result_;
+    std::string html = card("Median time", duration_text(r.median_seconds),
+                            fmt::format("spread {:.1f}%, {} thread{}", 100 * r.spread, r.threads,
+                                        r.threads == 1 ? "" : "s"));
+    html += card("Arithmetic", figure(r.gflops) + " GFLOP/s", quantity_text(r.work.flops, "FLOP"));
+    html +=
+        card("Traffic", figure(r.gbytes_per_second) + " GB/s", quantity_text(r.work.bytes, "B"));
+    html += card("Of the limit", fmt::format("{:.0f}%", 100 * r.share_of_limit), "on this machine");
+    if (r.windows) {
+      html += card("Window misses", std::to_string(r.windows->misses),
+                   fmt::format("{} hits", r.windows->hits));
+    }
+    return html + compile;
+  }
+
+  [[nodiscard]] std::string stage_view(Stage stage, bool shown) const {
+    return view(name_of(stage), listings_.dump(compiled_.dump(stage)), shown);
+  }
+
+  [[nodiscard]] std::string panes() const {
+    return pane(tab("source", "Source", true), view("source", listings_.source(), true)) +
+           pane(tab("graph", "Graph", true) + tab("plan", "Plan", false),
+                stage_view(Stage::graph, true) + stage_view(Stage::plan, false)) +
+           pane(tab("loops", "Loops", true), stage_view(Stage::loops, true)) +
+           pane(tab("llvm_optimised", "LLVM IR", true) + tab("llvm", "As emitted", false),
+                stage_view(Stage::llvm_optimised, true) + stage_view(Stage::llvm, false)) +
+           pane(tab("assembly", "Assembly", true), stage_view(Stage::assembly, true));
+  }
+
+  [[nodiscard]] std::string findings() const {
+    std::string items;
+    for (const auto& warning : plan_.warnings) {
+      items += fmt::format("<li{}><b class=\"bad\">{}</b> {} <small>{}</small></li>\n",
+                           listings_.link(warning.where), escape(warning.code),
+                           escape(warning.message), escape(short_position(warning.where)));
+    }
+    for (const auto& [code, message, file, line] : compiled_.remarks()) {
+      const Location where{file.c_str(), line};
+      items += fmt::format("<li{}><b>{}</b> {} <small>{}</small></li>\n", listings_.link(where),
+                           escape(code), escape(message), escape(short_position(where)));
+    }
+    if (items.empty()) return "<p>No warnings, and no remarks on slow code.</p>";
+    return "<ul>" + items + "</ul>";
+  }
+
+  [[nodiscard]] std::string panels() const {
+    return panel("sbuf", "SBUF, for one partition", usage_chart(plan_, Space::sbuf, listings_)) +
+           panel("psum", "PSUM, for one partition", usage_chart(plan_, Space::psum, listings_)) +
+           panel("roofline", "Roofline, in GFLOP/s",
+                 result_ ? roofline_chart(*result_, machine_limits(options()))
+                         : "<p>This CPU cannot run the code, so nothing was measured.</p>") +
+           panel("findings", "Warnings and remarks", findings());
+  }
+
+  const Call& call_;
+  Compiled compiled_;
+  const Plan& plan_;
+  Listings listings_;
+  std::optional<BenchmarkResult> result_;
+};
+
+}  // namespace
+}  // namespace detail
+
+void save_report(const std::string& path, const Call& call, const BenchmarkOptions& options,
+                 detail::Location where) {
+  detail::AtomicFile file(path, where);  // First, so that a bad path costs no measuring.
+  file.write(detail::Page(call, options).html());
+  file.commit();
+}
+
+}  // namespace tilewright
