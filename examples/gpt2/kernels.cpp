@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "library/online_softmax.hpp"
+#include "jit/library/online_softmax.hpp"
 
 namespace gpt2 {
 namespace {

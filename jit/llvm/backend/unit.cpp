@@ -24,6 +24,7 @@
 #include "jit/llvm/backend/lean_passes.hpp"
 #include "jit/llvm/emit/emit.hpp"
 #include "jit/llvm/version.hpp"
+#include "jit/loops/program.hpp"
 #include "runtime/core/immortal.hpp"
 
 namespace tilewright::detail {
