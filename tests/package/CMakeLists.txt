@@ -30,6 +30,23 @@ add_test(NAME backward_use_is_refused
 set_tests_properties(backward_use_is_refused PROPERTIES
   PASS_REGULAR_EXPRESSION "runtime/wrong.cpp reaches outside")
 
+# In a tree of one file, jit/FROM includes a header of jit/TO.
+function(check_jit_include from to)
+  set(name jit_${from}_includes_${to})
+  file(CONFIGURE OUTPUT ${name}/jit/${from}/one.cpp CONTENT "#include \"jit/${to}/other.hpp\"\n")
+  add_test(NAME ${name}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_BINARY_DIR}/${name} -DLAYER=jit ${check_layer})
+  if(ARGN)
+    set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "jit/${from}/one.cpp ${ARGN}")
+  endif()
+endfunction()
+check_jit_include(loops schedule)
+check_jit_include(schedule loops "reaches outside")
+check_jit_include(machine tools "reaches outside")
+check_jit_include(interpreter rewrite "reaches outside")
+check_jit_include(library kernel "reaches outside")
+check_jit_include(unlisted machine "is in a folder that has no place")
+
 # Never built here. It only gives clang-tidy the flags for the consumer's own sources.
 add_library(consumer_lint OBJECT EXCLUDE_FROM_ALL consumer/own_program.cpp consumer/runtime_only.cpp)
 tilewright_own_target(consumer_lint)

@@ -1,0 +1,170 @@
+// The passes that turn vector statements into ones that the CPU does well.
+#include "tests/jit/passes/sample_loops.hpp"
+
+namespace tilewright::detail::loops {
+
+TEST_CASE_METHOD(Sample, "shuffle-loads: even and odd elements come from whole vectors") {
+  const Integer lane = program.lane(4);
+  const VarId even = load("even", x, lane * 2);
+  const VarId odd = load("odd", x, (lane * 2) + 1);
+  store(y, lane, b.apply(Fn::add, DType::f32, {even, odd}));
+  check_pass(shuffle_loads, R"(
+    even: f32x4 = bitcast<f32>(shuffle(x[lane], x[lane + 4]; 0, 2, 4, 6))
+    odd: f32x4 = bitcast<f32>(shuffle(x[lane], x[lane + 4]; 1, 3, 5, 7))
+    y[lane] = add(even, odd)
+  )");
+  CHECK(program.remarks.empty());
+}
+
+TEST_CASE_METHOD(Sample, "shuffle-loads: lanes with a run-time stride are loaded one by one") {
+  const Integer lane = program.lane(4);
+  store(y, lane, load("column", x, lane * n));
+  check_pass(shuffle_loads, R"(
+    column: f32x4 = bitcast<f32>(join(x[0], x[n], x[2*n], x[3*n]))
+    y[lane] = column
+  )");
+  REQUIRE(program.remarks.size() == 1);
+  CHECK(program.remarks[0].code == "gather");
+}
+
+TEST_CASE_METHOD(Sample, "shuffle-loads: dense loads and true gathers are left alone") {
+  const Integer lane = program.lane(8);
+  const VarId ids = load("id", tensor("ids", DType::i32), lane);
+  store(y, lane, load("", x, program.value_of(ids)));
+  check_left_alone(shuffle_loads);
+}
+
+TEST_CASE_METHOD(Sample, "shuffle-stores: two that fill each other's gaps are interleaved") {
+  const Integer lane = program.lane(4);
+  const VarId even = load("even", x, lane);
+  const VarId odd = load("odd", x, lane + 4);
+  store(y, lane * 2, even);
+  store(y, (lane * 2) + 1, odd);
+  check_pass(shuffle_stores, R"(
+    even: f32x4 = x[lane]
+    odd: f32x4 = x[lane + 4]
+    even.part: f32x4 = shuffle(even, odd; 2, 6, 3, 7)
+    y[lane] = shuffle(even, odd; 0, 4, 1, 5)
+    y[lane + 4] = even.part
+  )");
+  CHECK(program.remarks.empty());
+}
+
+TEST_CASE_METHOD(Sample, "shuffle-stores: gaps that nothing fills are not written") {
+  const Integer lane = program.lane(4);
+  store(y, lane * 2, load("even", x, lane));
+  check_pass(shuffle_stores, R"(
+    even: f32x4 = x[lane]
+    y[0] = even[0:1]
+    y[2] = even[1:2]
+    y[4] = even[2:3]
+    y[6] = even[3:4]
+  )");
+  REQUIRE(program.remarks.size() == 1);
+  CHECK(program.remarks[0].code == "scatter");
+}
+
+TEST_CASE_METHOD(Sample, "shuffle-stores: a dense store is left alone") {
+  copy(y, x, program.lane(8));
+  check_left_alone(shuffle_stores);
+}
+
+TEST_CASE_METHOD(Sample, "reductions: a product is one FMA, and the lanes are folded at the end") {
+  const Integer lane = program.lane(8);
+  const VarId total = sum(8);
+  const VarId t = load("t", x, lane);
+  b.add(Accumulate{.accumulator = total, .operands = {t, t}, .lanes = 8});
+  store(y, number(0), b.let("", DType::f32, 1, Fold{Fn::add}, {total}));
+  check_pass(expand_reductions, R"(
+    sum: var f32x8 = 0
+    t: f32x8 = x[lane]
+    sum = fma(t, t, sum)
+    y[0] = fold_add(sum)
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "reductions: a wide value is folded before it joins the chain") {
+  const VarId total = sum(8);
+  const VarId t = load("t", x, program.lane(32));
+  b.add(Accumulate{.accumulator = total, .operands = {t}, .lanes = 32});
+  check_pass(expand_reductions, R"(
+    sum: var f32x8 = 0
+    t: f32x32 = x[lane]
+    v: f32 = -0
+    sum = add(sum, fold_add(t))
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "reductions: a row of the table of instructions becomes a dot") {
+  const Product product = best_product(program.options.machine, DType::i16, DType::i16, DType::i32);
+  const VarId pairs = load("pairs", tensor("words", DType::u32), program.lane(8));
+  b.add(Accumulate{.accumulator = sum(8, DType::i32),
+                   .operands = {pairs, pairs},
+                   .instruction = product.instruction,
+                   .lanes = 8});
+  check_pass(expand_reductions, R"(
+    pairs: u32x8 = words[lane]
+    sum: var i32x8 = 0
+    sum = vpmaddwd(sum, pairs, pairs)
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "reductions: plain assignments are left alone") {
+  const VarId total = sum();
+  loop("i", n, [&](Integer i) { b.add(Assign{total, load("", x, i)}); });
+  store(y, number(0), read(total));
+  check_left_alone(expand_reductions);
+}
+
+TEST_CASE_METHOD(Sample, "checks: lanes are checked one by one only at an edge") {
+  const Integer first = argument("first", {-100, 100});
+  check(first + program.lane(8), n);
+  less(first,
+       0);  // Operands print oldest first, and C++ compilers differ on which they make first.
+  check_pass(shorten_checks, R"(
+    if first < 0 or n - 8 < first:
+      check first + lane in [0, n)
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "checks: a scalar, and lanes that come from data, are left alone") {
+  check(argument("first"), n);
+  check(program.value_of(load("id", tensor("ids", DType::i32), program.lane(8))), n);
+  check_left_alone(shorten_checks);
+}
+
+TEST_CASE_METHOD(Sample, "cache-hints: each cache line is prefetched once") {
+  b.add(Prefetch{{x, n + program.lane(32)}});
+  b.add(Prefetch{{x, n + 8}});
+  b.add(Prefetch{{y, n}, true});
+  check_pass(place_cache_hints, R"(
+    prefetch x[n]
+    prefetch x[n + 16]
+    prefetch y[n] to write
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "cache-hints: a large output streams where it is aligned") {
+  const Integer lane = program.lane(8);
+  const VarId t = load("t", x, lane);
+  const Integer is_large = argument("is_large", {0, 1});
+  store(y, n + lane, t).may_stream = is_large;
+  store(y, n + lane + 8, t).may_stream = is_large;
+  check_pass(place_cache_hints, R"(
+    t: f32x8 = x[lane]
+    if is_large and mod(4*n + y, 16) == 0:
+      stream y[n + lane] = t
+      stream y[n + lane + 8] = t
+    else:
+      y[n + lane] = t
+      y[n + lane + 8] = t
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "cache-hints: small outputs and single elements do not stream") {
+  copy(y, x, program.lane(8));
+  store(y, n, load("", x, n)).may_stream = number(1);
+  check_left_alone(place_cache_hints);
+}
+
+}  // namespace tilewright::detail::loops
