@@ -8,6 +8,7 @@
 #include <tilewright/tilewright.hpp>
 
 #include "jit/kernel/inspect.hpp"
+#include "jit/kernel/machines.hpp"
 #include "jit/machine/detect.hpp"
 #include "tests/support/tensors.hpp"
 

@@ -38,7 +38,7 @@ std::string quoted(const std::string& word) {
 
 Folder::Folder() : path_(shell::output_of("mktemp -d")) { path_.pop_back(); }
 
-Folder::~Folder() { run("rm -rf " + quoted(path_)); }
+Folder::~Folder() { run("rm -rf " + shell::quoted(path_)); }
 
 void Folder::write(const std::string& name, const std::string& contents) const {
   tilewright::detail::write_file(path_ + "/" + name, contents);
