@@ -91,7 +91,9 @@ void show_inner_loop(const std::string& ir) {
   constexpr std::ptrdiff_t shown = 12;
   std::vector<std::string> lines;
   std::istringstream stream(ir);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  for (std::string line; std::getline(stream, line);) {
+    if (!line.starts_with("  ;")) lines.push_back(line);
+  }
   const auto end_of = [&](auto first) { return first + std::min(shown, lines.end() - first); };
   const auto density = [&](auto first) {
     return std::count_if(first, end_of(first), [](const std::string& line) {

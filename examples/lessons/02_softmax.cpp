@@ -27,9 +27,10 @@ static void softmax_of_rows() {
   }
   lesson::check("softmax", y, expected, 1e-8);
 
-  // Since rows are independent, the compiler takes each from its load to its store while it is in
-  // the cache, and the tile of 128 rows never exists. The loops dump shows what was fused.
-  std::puts(softmax.compile(x, y).dump(tw::Stage::loops).c_str());
+  // Since rows are independent, the compiler takes a few at a time from the load to the store while
+  // they are in the cache, and the tile of 128 rows never exists. The schedule shows this row group
+  // and its loop nests, under the lines that they came from.
+  std::puts(softmax.compile(x, y).dump(tw::Stage::schedule).c_str());
   lesson::time(tw::Call(softmax, {x, y}));
 }
 

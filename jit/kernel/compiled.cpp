@@ -56,6 +56,18 @@ const detail::Plan& detail::plan_of(const Compiled& compiled) {
   return KernelAccess::variant(compiled).plan;
 }
 
+std::string detail::bare_dump(const Compiled& compiled, Stage stage) {
+  const Variant& variant = KernelAccess::variant(compiled);
+  return compiling(compiled.name(), variant.traced.where,
+                   [&] { return bare_dump(variant, stage); });
+}
+
+std::optional<detail::HotLoop> detail::hot_loop_of(const Compiled& compiled) {
+  const Variant& variant = KernelAccess::variant(compiled);
+  return compiling(compiled.name(), variant.traced.where,
+                   [&] { return find_hot_loop(loops_of(variant)); });
+}
+
 const detail::Machine& detail::machine_of(const Compiled& compiled) {
   return KernelAccess::variant(compiled).code_options.machine;
 }

@@ -14,11 +14,14 @@ namespace {
 
 /// A longer expression gets a line of its own.
 constexpr std::size_t longest_inlined = 56;
+/// Shared parts could make a deeper condition exponentially long.
+constexpr int deepest_condition = 6;
 
 class Printer {
  public:
   explicit Printer(const Program& program) : program_(program), uses_(program.variable_count()) {
     for_each_statement(program.body, [&](const Statement& statement) {
+      choose_name(statement);
       for_each_part(
           statement, [&](VarId id) { ++uses_[id]; },
           [&](IndexId id) {
@@ -49,10 +52,42 @@ class Printer {
     text_ += fmt::format("{:{}}{}{}\n", "", 2 * depth_, text, print_position(where));
   }
 
+  /// What the compiler made up is called after what it is made from.
+  void choose_name(const Statement& statement) {
+    const VarId id = defined_by(statement);
+    if (id == none) return;
+    const auto stem = [&](VarId of) {
+      const std::string& whole = base_name(of);
+      return whole.substr(0, whole.find('.'));
+    };
+    // The pointer that is worked out from this one has the tensor's own name.
+    if (statement.as<Map>() != nullptr) made_up_[id] = program_[id].name + ".host";
+    const auto* let = statement.as<Let>();
+    if (let == nullptr || !program_[id].name.empty()) return;
+    const auto source = std::ranges::find_if(let->operands, [&](VarId one) {
+      return !base_name(one).empty() && program_[one].type != DType::boolean;
+    });
+    if (const auto* load = statement.computes<Load>()) {
+      const bool is_tile = base_name(load->from.pointer).ends_with(".tile");
+      made_up_[id] = stem(load->from.pointer) + (is_tile ? "" : ".load");
+    } else if (source != let->operands.end()) {
+      const auto* apply = statement.computes<Apply>();
+      made_up_[id] = fmt::format("{}.{}", stem(*source),
+                                 apply != nullptr                        ? name_of(apply->fn)
+                                 : statement.computes<Fold>() != nullptr ? "fold"
+                                                                         : "part");
+    }
+  }
+
+  [[nodiscard]] const std::string& base_name(VarId id) const {
+    const auto found = made_up_.find(id);
+    return found == made_up_.end() ? program_[id].name : found->second;
+  }
+
   /// Later variables with the name of one that is in scope get a number.
   std::string name(VarId id) {
     const auto [entry, is_new] =
-        names_.try_emplace(id, program_[id].name.empty() ? "v" : program_[id].name);
+        names_.try_emplace(id, base_name(id).empty() ? "v" : base_name(id));
     if (is_new && program_[id].role != Role::lane) {
       taken_.push_back(entry->second);
       if (const int count = counts_[entry->second]++; count > 0)
@@ -82,6 +117,31 @@ class Printer {
   std::string index(IndexId id) {
     return print_index(program_.indices(), id, [&](Atom leaf) { return name(leaf.a); });
   }
+
+  /// An index that is tested against zero, with "and" for the minimum of two that are 0 or 1.
+  std::string condition(IndexId id, int depth = 0) {
+    const auto atom = program_.indices().as_atom(id);
+    if (!atom || is_leaf(atom->kind) || depth > deepest_condition) return index(id);
+    if (atom->kind == AtomKind::less || atom->kind == AtomKind::equal) {
+      const bool is_less = atom->kind == AtomKind::less;
+      const bool swaps = program_.indices().as_constant(atom->a).has_value();
+      const std::string first = index(swaps ? atom->b : atom->a);
+      return fmt::format("{} {} {}", first,
+                         is_less ? (swaps ? ">" : "<") : "==", index(swaps ? atom->a : atom->b));
+    }
+    const auto is_truth = [&](IndexId side) {
+      const Interval range = program_.facts(side).range;
+      return range.low >= 0 && range.high <= 1;
+    };
+    const bool is_and = atom->kind == AtomKind::min;
+    if ((!is_and && atom->kind != AtomKind::max) || !is_truth(atom->a) || !is_truth(atom->b))
+      return index(id);
+    const std::string first = condition(atom->a, depth + 1);
+    const std::string text =
+        fmt::format("{} {} {}", first, is_and ? "and" : "or", condition(atom->b, depth + 1));
+    return is_and || depth == 0 ? text : "(" + text + ")";
+  }
+
   std::string address(Address place) {
     return fmt::format("{}[{}]", name(place.pointer), index(place.offset));
   }
@@ -184,7 +244,7 @@ class Printer {
                        branch.is_stage  ? "stage if"
                        : branch.is_rare ? "rarely if"
                                         : "if",
-                       index(branch.condition));
+                       condition(branch.condition));
   }
 
   std::string text_of(const Allocate& memory) {
@@ -214,7 +274,7 @@ class Printer {
 
   std::string text_of(const Check& check) {
     if (check.kind == FaultKind::paged_tensor)
-      return "leave for the paged version if " + index(check.low);
+      return "leave for the paged version if " + condition(check.low);
     return fmt::format("check {}{} in [0, {}){}", index(check.low),
                        check.low == check.high ? "" : " to " + index(check.high), index(check.size),
                        masked(check.mask));
@@ -259,6 +319,7 @@ class Printer {
   std::string text_;
   int depth_ = 0;
   Location where_;
+  std::map<VarId, std::string> made_up_;
   std::map<VarId, std::string> names_;
   std::map<VarId, std::string> literals_;
   std::map<std::string, int> counts_;

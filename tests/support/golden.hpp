@@ -10,11 +10,15 @@
 
 namespace tilewright::test {
 
+/// The lines that quote the source go too.
 inline std::string without_positions(const std::string& dump) {
   std::istringstream lines(dump);
   std::string text;
-  for (std::string line; std::getline(lines, line);)
-    text += line.substr(0, line.find("  ; ")) + "\n";
+  for (std::string line; std::getline(lines, line);) {
+    const std::size_t start = line.find_first_not_of(' ');
+    if (start == std::string::npos || line[start] != ';')
+      text += line.substr(0, line.find("  ; ")) + "\n";
+  }
   return text;
 }
 

@@ -56,6 +56,7 @@ class Compiled {
   /// The kernel's name.
   [[nodiscard]] const std::string& name() const;
   /// The kernel as text at one stage. Lines that stem from a statement end in "; file:line".
+  /// From `schedule` on, a comment above them quotes that line, if its file can be read.
   [[nodiscard]] std::string dump(Stage stage) const;
   /// The same after one of `pass_names`. Any other name throws "bad-argument".
   [[nodiscard]] std::string dump_after(

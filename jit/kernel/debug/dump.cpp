@@ -11,6 +11,7 @@
 
 #include "dsl/graph/print.hpp"
 #include "jit/kernel/cache/file.hpp"
+#include "jit/kernel/debug/source.hpp"
 #include "jit/kernel/environment.hpp"
 #include "jit/kernel/names.hpp"
 #include "jit/llvm/backend/backend.hpp"
@@ -56,16 +57,32 @@ std::string claim_stem(const std::string& folder, const std::string& name) {
   throw std::runtime_error(fmt::format("cannot write to '{}': {}", folder, std::strerror(errno)));
 }
 
+std::string text_after(const Variant& variant, std::string_view pass) {
+  std::string result;
+  loops_of(variant, [&](std::string_view name, const auto& text) {
+    if (name == pass) result = text();
+  });
+  return result;
+}
+
 }  // namespace
 
-std::string dump(const Variant& variant, Stage stage) {
+std::string bare_dump(const Variant& variant, Stage stage) {
   if (stage == Stage::graph) return detail::print(variant.traced);
   if (stage == Stage::plan) return print(variant.plan);
-  if (stage == Stage::schedule) return dump_after(variant, last_schedule_pass, {});
+  if (stage == Stage::schedule) return text_after(variant, last_schedule_pass);
   const loops::Program program = loops_of(variant);
   if (stage == Stage::remarks) return print(program.remarks);
   if (stage == Stage::loops) return print(program);
   return dump_code(program, variant.code_options.machine, symbol_of(variant.plan.graph), stage);
+}
+
+std::string dump(const Variant& variant, Stage stage) {
+  std::string text = bare_dump(variant, stage);
+  if (stage == Stage::graph || stage == Stage::plan || stage == Stage::remarks) return text;
+  return quote_source(
+      text, variant.plan.graph,
+      stage == Stage::assembly ? assembly_comment(variant.code_options.machine) : ";");
 }
 
 std::string dump_after(const Variant& variant, std::string_view pass, Location where) {
@@ -78,11 +95,7 @@ std::string dump_after(const Variant& variant, std::string_view pass, Location w
                             fmt::join(names, ", ")),
                 where);
   }
-  std::string result;
-  loops_of(variant, [&](std::string_view name, const auto& text) {
-    if (name == *chosen) result = text();
-  });
-  return result;
+  return quote_source(text_after(variant, *chosen), variant.plan.graph, ";");
 }
 
 void dump_if_asked(const Variant& variant) {

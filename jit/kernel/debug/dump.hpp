@@ -8,6 +8,8 @@
 namespace tilewright::detail {
 
 /// Later stages are made again from the variant's own plan, wherever its code came from.
+std::string bare_dump(const Variant& variant, Stage stage);
+/// The same with the source quoted, from the schedule on.
 std::string dump(const Variant& variant, Stage stage);
 std::string dump_after(const Variant& variant, std::string_view pass, Location where);
 /// Writes every stage and the times into TILEWRIGHT_DUMP, if it is set. A failure is one line on

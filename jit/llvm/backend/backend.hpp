@@ -24,6 +24,9 @@ std::string host_cpu_name();
 std::string compile_object(const loops::Program& program, const Machine& machine,
                            const std::string& symbol, bool line_tables, Stopwatch& stopwatch);
 
+/// What starts a comment in the machine's assembly.
+inline const char* assembly_comment(const Machine& machine) { return machine.x86 ? "#" : "//"; }
+
 /// The `llvm`, `llvm_optimised` or `assembly` dump.
 std::string dump_code(const loops::Program& program, const Machine& machine,
                       const std::string& symbol, Stage stage);

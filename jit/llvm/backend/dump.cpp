@@ -1,5 +1,6 @@
 // The LLVM dumps, with the user's lines as comments.
 #include <unordered_map>
+#include <vector>
 
 #include <llvm/IR/AssemblyAnnotationWriter.h>
 #include <llvm/IR/DebugInfo.h>
@@ -38,7 +39,19 @@ class PositionComments : public llvm::AssemblyAnnotationWriter {
   std::unordered_map<const llvm::Value*, std::string> comments_;
 };
 
+/// A search of the windows is the same in every kernel, and would stand before the user's code.
+/// Only the text has this order: no code is generated from the module afterwards.
+void put_searches_last(llvm::Function& function) {
+  std::vector<llvm::BasicBlock*> searches;
+  for (llvm::BasicBlock& block : function) {
+    if (block.getName().starts_with("window.") && !block.getName().starts_with("window.done"))
+      searches.push_back(&block);
+  }
+  for (llvm::BasicBlock* block : searches) block->moveAfter(&function.back());
+}
+
 std::string print_with_positions(llvm::Module& module) {
+  for (llvm::Function& function : module) put_searches_last(function);
   PositionComments comments(module);
   llvm::StripDebugInfo(module);  // The comments say the same, and can be read.
   std::string text;
@@ -54,7 +67,7 @@ std::string dump_code(const loops::Program& program, const Machine& machine,
   Unit unit(machine, true);
   unit.define(program, symbol, true);
   if (stage != Stage::llvm) unit.optimise();
-  if (stage == Stage::assembly) return tidy_listing(unit.assembly(), machine.x86 ? "#" : "//");
+  if (stage == Stage::assembly) return tidy_listing(unit.assembly(), assembly_comment(machine));
   std::string text;
   unit.edit([&](llvm::Module& module) { text = print_with_positions(module); });
   return text;

@@ -59,17 +59,19 @@ class Listing {
     if (follow_directive(code) || in_debug_section_) return;
     if (code.starts_with(".cfi_") || code.starts_with(".Ltmp") || code.starts_with(".Lfunc_begin"))
       return;
-    text_ += line;
+    // LLVM puts a function's constants above it, where they would push the code off the screen.
+    std::string& text = in_constants_ ? constants_ : text_;
+    text += line;
     const bool instruction =
         line.starts_with('\t') && !code.empty() && code[0] != '.' && !code.starts_with(comment_);
     if (instruction && !position_.empty()) {
-      if (code.find(comment_) == std::string_view::npos) text_.append("  ").append(comment_);
-      text_ += position_;
+      if (code.find(comment_) == std::string_view::npos) text.append("  ").append(comment_);
+      text += position_;
     }
-    text_ += '\n';
+    text += '\n';
   }
 
-  std::string take() { return std::move(text_); }
+  std::string take() { return text_ + constants_; }
 
  private:
   /// Returns whether the line has nothing left to show.
@@ -86,8 +88,10 @@ class Listing {
       return true;
     }
     if (code.starts_with(".Lfunc_end")) position_.clear();
-    if (take_word(code, ".section") || code == ".text")
+    if (take_word(code, ".section") || code == ".text") {
       in_debug_section_ = code.starts_with(".debug");
+      in_constants_ = code.starts_with(".rodata");
+    }
     return false;
   }
 
@@ -95,7 +99,9 @@ class Listing {
   std::map<int, std::string> files_;
   std::string position_;
   std::string text_;
+  std::string constants_;
   bool in_debug_section_ = false;
+  bool in_constants_ = false;
 };
 
 }  // namespace

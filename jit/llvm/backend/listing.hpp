@@ -6,8 +6,9 @@
 
 namespace tilewright::detail {
 
-/// Turns line directives into a "; file:line" on each instruction, and drops the other debugging
-/// data. `comment` starts a comment for the assembler, which still accepts the result.
+/// Turns line directives into a "; file:line" on each instruction, drops the other debugging data,
+/// and puts the constants last. `comment` starts a comment for the assembler, which still accepts
+/// the result.
 std::string tidy_listing(std::string_view assembly, std::string_view comment);
 
 }  // namespace tilewright::detail

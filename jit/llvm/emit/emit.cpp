@@ -47,6 +47,9 @@ class Definitions {
     return global;
   }
 
+  /// Loops are numbered in the order of the `loops` dump, which lets the report match them up.
+  std::string next_loop() { return std::to_string(loops_++); }
+
   void finish() {
     if (debug_) debug_->finalize();
   }
@@ -81,6 +84,7 @@ class Definitions {
   llvm::Function* entry_ = nullptr;
   std::map<llvm::Constant*, llvm::Constant*> data_;
   int tasks_ = 0;
+  int loops_ = 0;
 };
 
 class StatementEmitter {
@@ -90,17 +94,23 @@ class StatementEmitter {
 
   void emit(const Body& body) {
     for (const Statement& statement : body) {
+      if (const auto* assign = statement.as<Assign>(); assign != nullptr && !assign->defines)
+        accumulator_of_[assign->value] = assign->accumulator;
+    }
+    for (const Statement& statement : body) {
       frame_.at(statement.where, name_for(statement));
       std::visit([&](const auto& what) { emit(what, statement); }, statement.what);
     }
   }
 
  private:
-  /// That of the first variable in the statement that has one.
+  /// That of the accumulator which it updates, or of the first variable in it that has one.
   [[nodiscard]] std::string_view name_for(const Statement& statement) const {
     if (statement.as<Check>() != nullptr) return "bound";
-    std::string_view name =
-        defined_by(statement) == none ? "" : std::string_view(program_[defined_by(statement)].name);
+    const VarId defined = defined_by(statement);
+    std::string_view name = defined == none ? "" : std::string_view(program_[defined].name);
+    if (name.empty() && accumulator_of_.contains(defined))
+      name = program_[accumulator_of_.lookup(defined)].name;
     for_each_part(
         statement, [&](VarId id) { name = name.empty() ? program_[id].name : name; },
         [](IndexId) {});
@@ -235,15 +245,18 @@ class StatementEmitter {
 
   void emit_loop(const For& loop, const Statement& statement, Value* begin, Value* end) {
     const std::string outer = std::exchange(scope_, program_[loop.counter].name);
-    llvm::BasicBlock* head = frame_.block(scope_ + ".loop");
-    llvm::BasicBlock* done = frame_.block(scope_ + ".done");
+    const std::string number = definitions_.next_loop();
+    llvm::BasicBlock* head = frame_.block(scope_ + ".loop" + number);
+    llvm::BasicBlock* done = frame_.block(scope_ + ".done" + number);
     llvm::BasicBlock* before = b_.GetInsertBlock();
     const bool always_runs = loop.work == 0 && program_.facts(loop.begin).range.high <
                                                    program_.facts(loop.end).range.low;
+    frame_.at(statement.where, scope_ + ".runs");
     always_runs ? b_.CreateBr(head) : b_.CreateCondBr(b_.CreateICmpSLT(begin, end), head, done);
     frame_.scoped(
         [&] {
           frame_.start(head);
+          frame_.at(statement.where, scope_);
           llvm::PHINode* counter = b_.CreatePHI(b_.getInt64Ty(), 2);
           counter->addIncoming(begin, before);
           frame_.define(loop.counter, counter);
@@ -251,6 +264,7 @@ class StatementEmitter {
           frame_.at(statement.where, scope_ + ".next");
           Value* next = b_.CreateNSWAdd(counter, frame_.i64(loop.step));
           counter->addIncoming(next, b_.GetInsertBlock());
+          frame_.at(statement.where, scope_ + ".more");
           b_.CreateCondBr(b_.CreateICmpSLT(next, end), head, done);
         },
         true);
@@ -265,10 +279,12 @@ class StatementEmitter {
     std::int64_t slot = program_.captures;
     for (const VarId id : captures_of(program_, statement)) {
       Value* value = frame_.get(id);
-      task.at(statement.where, program_[id].name);
+      task.at(statement.where, program_[id].name + ".slot");
       if (!llvm::isa<llvm::Constant>(value)) {
         b_.CreateStore(value, frame_.offset(frame_.root_arena(), slot));
-        value = task.b.CreateLoad(value->getType(), task.offset(task.root_arena(), slot));
+        Value* place = task.offset(task.root_arena(), slot);
+        task.at(statement.where, program_[id].name);
+        value = task.b.CreateLoad(value->getType(), place);
       }
       task.define(id, value);
       slot += 8;
@@ -286,6 +302,7 @@ class StatementEmitter {
   Frame& frame_;
   const Program& program_;
   llvm::IRBuilderBase& b_;
+  llvm::DenseMap<VarId, VarId> accumulator_of_;
   std::string scope_ = "kernel";  ///< The name of the innermost loop.
 };
 

@@ -24,7 +24,7 @@ Frame::Frame(const Program& emitted, llvm::Function* made)
       b(made->getContext(), llvm::ConstantFolder(),
         llvm::IRBuilderCallbackInserter([this](llvm::Instruction* added) {
           if (!name_.empty() && !added->hasName() && !added->getType()->isVoidTy())
-            added->setName(name_);
+            added->setName(next_name());
         })),
       prologue_(block("prologue")) {
   start(prologue_);
@@ -58,6 +58,13 @@ void Frame::at(Location where, std::string_view name) {
     scope = llvm::DILexicalBlockFile::get(b.getContext(), subprogram,
                                           llvm::DIFile::get(b.getContext(), where.file, ""), 0);
   b.SetCurrentDebugLocation(llvm::DILocation::get(b.getContext(), where.line, 0, scope));
+}
+
+// Left to itself, LLVM would make the 17th value of t4 "t417", which reads as another tile.
+std::string Frame::next_name() {
+  if (name_.empty()) return {};
+  const int count = name_counts_[name_]++;
+  return count == 0 ? name_ : name_ + '.' + std::to_string(count);
 }
 
 llvm::Type* Frame::type_of(DType type, int lanes) {
@@ -100,7 +107,7 @@ Value* Frame::worker_field(int bytes, llvm::Type* type, std::string_view name) {
 
 llvm::AllocaInst* Frame::local(llvm::Type* type) {
   locals_.push_back(
-      llvm::IRBuilder<>(prologue_, prologue_->begin()).CreateAlloca(type, nullptr, name_));
+      llvm::IRBuilder<>(prologue_, prologue_->begin()).CreateAlloca(type, nullptr, next_name()));
   return locals_.back();
 }
 

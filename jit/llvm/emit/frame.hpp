@@ -65,6 +65,7 @@ class Frame {
   /// What an earlier statement of this scope made for the key, or else what `make` does now.
   Value* shared(std::tuple<Value*, std::int64_t, std::int64_t> key,
                 llvm::function_ref<Value*()> make);
+  std::string next_name();
   Value* load_once(Value* base, int bytes, llvm::Type* type, std::string_view name);
   Value* atom(AtomId id);
   Value* operation(Atom atom);
@@ -80,6 +81,7 @@ class Frame {
   llvm::BasicBlock* prologue_;
   llvm::BasicBlock* failure_ = nullptr;
   std::string name_;
+  std::map<std::string, int> name_counts_;
   int depth_ = 0;
   bool is_cold_ = false;
   std::vector<llvm::BasicBlock*> cold_;

@@ -1,4 +1,6 @@
 // Index expressions as LLVM IR.
+#include <llvm/Support/SaveAndRestore.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -115,6 +117,8 @@ Value* Frame::holds(IndexId id) {
 Value* Frame::pointer_to(Address address, bool first_lane) {
   llvm::Type* element = b.getIntNTy(8 * size_of(program[address.pointer].type));
   Value* pointer = get(address.pointer);
+  const llvm::SaveAndRestore named(name_,
+                                   name_.empty() ? "" : program[address.pointer].name + ".at");
   Value* spread = nullptr;
   for (const Term& one : outermost_first(address.offset)) {
     if (program.facts_of_atom(one.atom).lanes == 1) {

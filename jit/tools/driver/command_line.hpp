@@ -23,6 +23,7 @@ struct CommandLine {
   std::optional<int> threads;
   std::optional<double> seconds;
   std::string stage;
+  std::optional<std::string> after;  ///< The pass to dump after, in place of a stage.
   std::string against;
   std::vector<std::string> against_sets;
   bool check = false;

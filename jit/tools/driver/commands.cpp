@@ -115,6 +115,7 @@ std::string run_command(const Registry& registry, const CommandLine& line) {
 }
 
 std::string dump_command(const Registry& registry, const CommandLine& line) {
+  if (line.after) return call_for(registry, line).compile().dump_after(*line.after);
   const Stage stage = parse_named(all_stages, line.stage, "--stage");
   return call_for(registry, line).compile().dump(stage);
 }

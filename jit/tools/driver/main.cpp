@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include <tilewright/compiled.hpp>
 #include <tilewright/registry.hpp>
 
 #include "jit/tools/driver/command_line.hpp"
@@ -25,9 +26,7 @@ class Grammar {
     add_command("list", "List the kernels, or describe one", list_command)
         .add_option("KERNEL", line_.kernel, "The kernel to describe");
     add_run();
-    add_tuned_command("dump", "Print a kernel at one stage of compilation", dump_command)
-        .add_option("--stage", line_.stage, "graph, plan, loops, llvm, llvm_optimised or assembly")
-        ->required();
+    add_dump();
     add_bench();
     add_tune();
     add_report();
@@ -86,6 +85,23 @@ class Grammar {
         ->allow_extra_args(false);
     app.add_flag("--check", line_.check, "Fail unless the result agrees with the reference");
     app.add_flag("--stop-at-nan", line_.stop_at_nan, "Have the interpreter name the first NaN");
+  }
+
+  void add_dump() {
+    CLI::App& app =
+        add_tuned_command("dump", "Print a kernel at one stage of compilation", dump_command);
+    CLI::Option* stage =
+        app.add_option("--stage", line_.stage,
+                       "graph, plan, schedule, loops, llvm, llvm_optimised, assembly or remarks");
+    std::string passes;
+    for (const std::string& pass : pass_names()) passes += (passes.empty() ? "" : ", ") + pass;
+    CLI::Option* after =
+        app.add_option("--after", line_.after, "Print the program after this pass: " + passes);
+    after->excludes(stage);
+    app.callback([this, stage, after] {
+      if (stage->empty() && after->empty()) throw CLI::RequiredError("--stage or --after");
+      command_ = dump_command;
+    });
   }
 
   void add_bench() {

@@ -12,9 +12,9 @@ namespace tilewright::detail {
 namespace {
 
 // The plot's edges within a picture of 480 by 220.
-constexpr double left = 58;
+constexpr double left = 70;
 constexpr double right = 470;
-constexpr double top = 14;
+constexpr double top = 18;
 constexpr double bottom = 184;
 
 /// Maps [low, high] onto [from, to].
@@ -58,7 +58,10 @@ double limit_of(const Target& target, Space space) {
 
 std::string limit_lines(const Target& target, Space space, const Scale& y) {
   const double limit = limit_of(target, space);
-  if (limit == 0) return label("end", right, top + 8, "no limit on " + target.name);
+  if (limit == 0) return label("end", right, top - 3, "no limit on " + target.name);
+  if (limit > y.high)
+    return label("end bad", right, top - 3,
+                 fmt::format("{}: {}, off the scale", target.name, bytes_text(limit)));
   std::string svg;
   if (space == Space::sbuf) {
     svg = fmt::format(
@@ -108,7 +111,7 @@ std::string decades(const Scale& x, const Scale& y) {
   std::string svg;
   for (int e = static_cast<int>(y.low); e <= y.high; ++e) svg += grid_line(y(e), power(e));
   for (int e = static_cast<int>(x.low); e <= x.high; ++e) {
-    svg += line("grid", x(e), top, x(e), bottom) + label("middle", x(e), bottom + 13, power(e));
+    svg += line("grid", x(e), top, x(e), bottom) + label("middle", x(e), bottom + 15, power(e));
   }
   return svg;
 }
@@ -116,20 +119,22 @@ std::string decades(const Scale& x, const Scale& y) {
 }  // namespace
 
 std::string usage_chart(const Plan& plan, Space space, const Listings& listings) {
-  double highest = std::max(limit_of(plan.target, space), 1024.0);
+  double highest = 0;
   for (const Placement& placement : plan.placements) {
     if (placement.space != space) continue;
     highest = std::max(highest, static_cast<double>(placement.address + placement.bytes));
   }
+  if (highest == 0) return "<p>No tile is placed here.</p>";
+  // A limit far above the tiles would flatten them.
+  if (const double limit = limit_of(plan.target, space); limit <= 2 * highest)
+    highest = std::max(highest, limit);
   const double steps = std::max(static_cast<double>(plan.graph.nodes.size()), 1.0);
   const Scale x = {0, steps, left, right};
   const Scale y = {0, highest * 1.06, bottom, top};
 
   std::string svg;
-  for (int quarter = 0; quarter <= 4; ++quarter) {
-    const double bytes = 256 * std::floor(highest * quarter / 1024);
-    svg += grid_line(y(bytes), bytes_text(bytes));
-  }
+  const double tick = std::exp2(std::max(std::ceil(std::log2(highest / 5)), 0.0));
+  for (int i = 0; i * tick <= y.high; ++i) svg += grid_line(y(i * tick), bytes_text(i * tick));
   svg += limit_lines(plan.target, space, y);
   for (const Placement& placement : plan.placements) {
     if (placement.space == space) svg += tile_box(plan, placement, x, y, listings);

@@ -10,7 +10,7 @@
 
 namespace tilewright::detail {
 
-/// Where each tile lies in SBUF or PSUM while it is live, under the target's limit.
+/// Where each tile lies in SBUF or PSUM while it is live, on a scale that suits the tiles.
 std::string usage_chart(const Plan& plan, Space space, const Listings& listings);
 /// The kernel under the roofs of `result.limits`, which must be set, and of main memory.
 std::string roofline_chart(const BenchmarkResult& result, const MachineLimits& memory);

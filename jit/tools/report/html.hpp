@@ -23,13 +23,4 @@ inline std::string escape(std::string_view text) {
   return html;
 }
 
-/// Returns the first line of `text`, without its ending, and drops it from `text`.
-inline std::string_view take_line(std::string_view& text) {
-  const std::size_t end = text.find('\n');
-  std::string_view line = text.substr(0, end);
-  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
-}
-
 }  // namespace tilewright::detail

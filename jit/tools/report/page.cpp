@@ -1,9 +1,12 @@
 // The report's page, from top to bottom.
 #include <fmt/core.h>
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <tilewright/report.hpp>
 
@@ -47,7 +50,15 @@ std::string pane(std::string_view tabs, std::string_view views) {
 class Page {
  public:
   Page(const Call& call, BenchmarkOptions timing)
-      : call_(call), compiled_(call.compile()), plan_(plan_of(compiled_)), listings_(plan_.graph) {
+      : call_(call),
+        compiled_(call.compile()),
+        plan_(plan_of(compiled_)),
+        listings_(plan_.graph),
+        hot_(hot_loop_of(compiled_)) {
+    for (const auto& [code, message, file, line] : compiled_.warnings())
+      findings_.push_back({file, line, "warning", code, message});
+    for (const auto& [code, message, file, line] : compiled_.remarks())
+      findings_.push_back({file, line, "remark", code, message});
     timing.measure_limits = true;
     if (runs_here(options().isa)) result_ = benchmark(call, timing);
   }
@@ -73,8 +84,8 @@ class Page {
   [[nodiscard]] const Options& options() const { return call_.kernel().options(); }
 
   [[nodiscard]] std::string heading() const {
-    return fmt::format("<div><h1>{}</h1><p>{}</p><p>target {}, isa {} ({}), engine {}</p></div>",
-                       escape(compiled_.name()), escape(arguments_text(call_)),
+    return fmt::format("<div><h1>{}</h1>{}<p>{}</p><p>target {}, isa {} ({}), engine {}</p></div>",
+                       escape(compiled_.name()), hot_button(), escape(arguments_text(call_)),
                        escape(options().target.name), name_of(options().isa),
                        escape(machine_of(compiled_).cpu), name_of(options().engine));
   }
@@ -100,31 +111,62 @@ class Page {
     return html + compile;
   }
 
-  [[nodiscard]] std::string stage_view(Stage stage, bool shown) const {
-    return view(name_of(stage), listings_.dump(compiled_.dump(stage)), shown);
+  /// Whether a line of a dump starts the hot loop. `loops` counts those that have gone by.
+  [[nodiscard]] bool starts_hot_loop(Stage stage, std::string_view line, int& loops) const {
+    if (!hot_) return false;
+    if (stage == Stage::loops) {
+      const bool is_loop = line.starts_with("for ") || line.starts_with("parallel for ");
+      return is_loop && line.ends_with(':') && loops++ == hot_->number;
+    }
+    const std::string block = fmt::format(".loop{}", hot_->number);
+    if (stage == Stage::assembly) return line.ends_with(block);
+    return (stage == Stage::llvm || stage == Stage::llvm_optimised) &&
+           line.substr(0, line.find(' ')).ends_with(block + ':');
+  }
+
+  /// The first of the stages is shown, and the others are behind tabs.
+  [[nodiscard]] std::string stages_pane(
+      std::initializer_list<std::pair<Stage, std::string_view>> stages) const {
+    std::string tabs;
+    std::string views;
+    for (const auto& entry : stages) {
+      const Stage stage = entry.first;
+      int loops = 0;
+      const std::string html = listings_.dump(bare_dump(compiled_, stage), [&](auto line) {
+        return starts_hot_loop(stage, line, loops);
+      });
+      tabs += tab(name_of(stage), entry.second, views.empty());
+      views += view(name_of(stage), html, views.empty());
+    }
+    return pane(tabs, views);
   }
 
   [[nodiscard]] std::string panes() const {
-    return pane(tab("source", "Source", true), view("source", listings_.source(), true)) +
-           pane(tab("graph", "Graph", true) + tab("plan", "Plan", false),
-                stage_view(Stage::graph, true) + stage_view(Stage::plan, false)) +
-           pane(tab("loops", "Loops", true), stage_view(Stage::loops, true)) +
-           pane(tab("llvm_optimised", "LLVM IR", true) + tab("llvm", "As emitted", false),
-                stage_view(Stage::llvm_optimised, true) + stage_view(Stage::llvm, false)) +
-           pane(tab("assembly", "Assembly", true), stage_view(Stage::assembly, true));
+    std::vector<Note> notes = findings_;
+    for (Note& note : listings_.schedule_notes(bare_dump(compiled_, Stage::schedule)))
+      notes.push_back(std::move(note));
+    return pane(tab("source", "Source", true), view("source", listings_.source(notes), true)) +
+           stages_pane(
+               {{Stage::schedule, "Schedule"}, {Stage::graph, "Graph"}, {Stage::plan, "Plan"}}) +
+           stages_pane({{Stage::loops, "Loops"}}) +
+           stages_pane({{Stage::assembly, "Assembly"},
+                        {Stage::llvm_optimised, "LLVM IR"},
+                        {Stage::llvm, "As emitted"}});
+  }
+
+  [[nodiscard]] std::string hot_button() const {
+    if (!hot_) return "";
+    return fmt::format(R"( <button id="hot"{}>hot loop: {}</button>)", listings_.link(hot_->where),
+                       escape(short_position(hot_->where)));
   }
 
   [[nodiscard]] std::string findings() const {
     std::string items;
-    for (const auto& warning : plan_.warnings) {
-      items += fmt::format("<li{}><b class=\"bad\">{}</b> {} <small>{}</small></li>\n",
-                           listings_.link(warning.where), escape(warning.code),
-                           escape(warning.message), escape(short_position(warning.where)));
-    }
-    for (const auto& [code, message, file, line] : compiled_.remarks()) {
-      const Location where{file.c_str(), line};
-      items += fmt::format("<li{}><b>{}</b> {} <small>{}</small></li>\n", listings_.link(where),
-                           escape(code), escape(message), escape(short_position(where)));
+    for (const Note& note : findings_) {
+      const Location where{note.file.c_str(), note.line};
+      items += fmt::format("<li{}><b class=\"{}\">{}</b> {} <small>{}</small></li>\n",
+                           listings_.link(where), note.kind, escape(note.title), escape(note.text),
+                           escape(short_position(where)));
     }
     if (items.empty()) return "<p>No warnings, and no remarks on slow code.</p>";
     return "<ul>" + items + "</ul>";
@@ -143,6 +185,8 @@ class Page {
   Compiled compiled_;
   const Plan& plan_;
   Listings listings_;
+  std::optional<HotLoop> hot_;
+  std::vector<Note> findings_;
   std::optional<BenchmarkResult> result_;
 };
 

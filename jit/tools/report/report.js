@@ -12,14 +12,19 @@ function longestRun(listing) {
   return best.first;
 }
 
+const hotButton = document.getElementById("hot");
+let followsHotLoop = false;
+
 // Scrolls a listing, and never the page.
 function reveal(listing) {
-  const line = longestRun(listing);
-  if (line) listing.scrollTop = line.offsetTop - listing.clientHeight / 4;
+  const hot = followsHotLoop && listing.querySelector(".hot");
+  const line = hot || longestRun(listing);
+  if (line) listing.scrollTop = line.offsetTop - (hot ? 20 : listing.clientHeight / 4);
 }
 
 function light(chosen) {
-  const at = chosen.classList.contains("lit") ? null : chosen.dataset.at;
+  followsHotLoop = chosen === hotButton;
+  const at = chosen.classList.contains("lit") && !followsHotLoop ? null : chosen.dataset.at;
   for (const element of document.querySelectorAll("[data-at]")) {
     element.classList.toggle("lit", element.dataset.at === at);
   }
@@ -38,6 +43,7 @@ function show(chosen) {
 
 function widen(button) {
   button.setAttribute("aria-pressed", button.closest(".pane").classList.toggle("wide"));
+  reveal(button.closest(".pane").querySelector(".code:not([hidden])"));
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -47,12 +53,9 @@ document.addEventListener("click", ({ target }) => {
   else if (target.matches(".widen")) widen(target);
 });
 
-// A narrow pane clips its lines, so each shows in full under the pointer.
-document.addEventListener("mouseover", ({ target }) => {
-  if (target.matches(".code div")) target.title ||= target.lastChild.textContent.trim();
-});
-
 for (const line of document.querySelectorAll("#source [data-at], li[data-at]")) {
   line.tabIndex = 0;
   line.addEventListener("keydown", ({ key }) => key === "Enter" && light(line));
 }
+
+if (hotButton?.dataset.at) light(hotButton);

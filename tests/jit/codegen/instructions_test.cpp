@@ -18,6 +18,7 @@ std::vector<Lines> inner_loops(const std::string& assembly) {
   Lines body;
   std::istringstream text(assembly);
   for (std::string line; std::getline(text, line);) {
+    if (line.starts_with("\t# ") || line.starts_with("\t// ")) continue;  // It quotes the source.
     if (line.starts_with(".LBB")) {
       label = line.substr(0, line.find(':'));
       body.clear();

@@ -15,12 +15,12 @@ from program import ProgramTest
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or ""
 PROBE = Path(__file__).resolve().with_name("probe.js").read_text()
-PANES = ["source", "graph", "loops", "llvm_optimised", "assembly"]
+PANES = ["source", "schedule", "loops", "assembly"]
 SKIPPED = 77
 
 
 class Report(ProgramTest):
-    def browse(self, words: str) -> dict[str, Any]:
+    def browse(self, words: str, width: int = 1280) -> dict[str, Any]:
         """Writes a report, and returns what probe.js sees in it."""
         self.succeeds(f"report {words} -o report.html --seconds 0.01 --engine jit")
         page = Path("report.html").resolve()
@@ -33,7 +33,7 @@ class Report(ProgramTest):
             "--disable-gpu",
             "--disable-background-networking",
             "--host-resolver-rules=MAP * ~NOTFOUND",
-            "--window-size=1600,1000",
+            f"--window-size={width},900",
             "--no-first-run",
             f"--user-data-dir={page.parent / 'profile'}",
             *(["--no-sandbox"] if os.geteuid() == 0 else []),  # It has no sandbox for root.
@@ -48,8 +48,6 @@ class Report(ProgramTest):
 
     def test_a_click_lights_up_counterparts(self) -> None:
         seen = self.browse("swish")
-        self.assertEqual(seen["lefts"], sorted(set(seen["lefts"])))
-        self.assertEqual(seen["atFirst"]["lines"], [])
         for step, word in (("afterStore", "store"), ("afterLoad", "load")):
             (line,) = seen[step]["source"]
             (number,) = seen[step]["lines"]
@@ -58,10 +56,26 @@ class Report(ProgramTest):
         self.assertEqual(seen["afterLoad"]["tiles"], 1)
         self.assertEqual(seen["afterAssembly"], seen["afterStore"])
         self.assertEqual(seen["afterSecondClick"]["lines"], [])
-        self.assertEqual(seen["shownTabs"], [p if p != "graph" else "plan" for p in PANES])
-        self.assertEqual(seen["shapes"], [1, 1, 0, 1])
+        self.assertEqual(seen["shownTabs"], [p if p != "schedule" else "plan" for p in PANES])
+        self.assertEqual(seen["shapes"], [1, 0, 0, 1])
         self.assertRegex(seen["header"], r"Window misses[1-9]")
         self.assertIn("sunda: 192 KiB", seen["svg"])
+
+    def test_it_opens_on_the_hot_loop_and_clips_nothing(self) -> None:
+        for width in (1280, 800):
+            seen = self.browse("swish", width)
+            self.assertEqual(seen["clipped"], [])
+            (line,) = seen["atFirst"]["source"]
+            self.assertIn("tw::sigmoid", line)
+            self.assertEqual(seen["atFirst"]["inView"], PANES)
+            self.assertEqual(seen["hotInView"], ["loops", "assembly"])
+            self.assertEqual(seen["hotAgain"], seen["hotInView"])
+            counter = seen["hot"]["loops"].partition("for ")[2].split()[0].partition("'")[0]
+            for stage in ("llvm", "llvm_optimised", "assembly"):
+                self.assertIn(f"{counter}.loop", seen["hot"][stage])
+            self.assertGreater(seen["tileShare"], 0.5)
+            notes = [note for note, under in seen["notes"] if under == line]
+            self.assertRegex("\n".join(notes), r"(?m)^schedule .*lanes")
 
     def test_names_and_source_stay_text(self) -> None:
         seen = self.browse("markup")
@@ -76,6 +90,10 @@ class Report(ProgramTest):
         self.assertGreater(seen["shapes"][2], 0)
         kinds = {finding.split()[0].partition("-")[0] for finding in seen["findings"]}
         self.assertEqual(kinds, {"sbuf", "scalar"})
+        (under,) = (line for note, line in seen["notes"] if note.startswith("scalar-loop"))
+        self.assertIn("tw::cumsum", under)
+        self.assertEqual(seen["shapes"][1], 1)
+        self.assertEqual(seen["clipped"], [])
 
     def test_code_for_another_cpu_is_shown_but_not_timed(self) -> None:
         isa = "avx2" if os.uname().machine == "aarch64" else "neon"

@@ -1,6 +1,7 @@
 """`dump`, `bench`, `tune` and `export`."""
 
 import json
+import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from program import PROGRAM, ProgramTest
 
 BRIEF = "--seconds 0.01 --engine jit"
+SOURCE = Path(__file__).resolve().with_name("my_kernels.cpp").read_text()
 
 
 class Tools(ProgramTest):
@@ -17,12 +19,36 @@ class Tools(ProgramTest):
         np.save("x.npy", np.ones((200, 13), np.float32))
 
     def test_dump_gives_each_stage_with_the_users_lines(self) -> None:
-        stages = ("graph", "plan", "loops", "llvm", "llvm_optimised", "assembly")
+        stages = ("graph", "plan", "schedule", "loops", "llvm", "llvm_optimised", "assembly")
         dumps = {self.succeeds(f"dump swish --stage {stage}").stdout for stage in stages}
         self.assertEqual(len(dumps), len(stages))
         for dump in dumps:
             self.assertRegex(dump, r"; my_kernels.cpp:\d+\n")
         self.fails("dump swish --stage ast", "llvm_optimised")
+
+    def test_dump_quotes_the_source(self) -> None:
+        source = SOURCE.splitlines()
+        number, text = next((n, s) for n, s in enumerate(source, 1) if "tw::sigmoid" in s)
+        quote = f" my_kernels.cpp:{number}: {text.strip()}\n"
+        for words in ("--stage schedule", "--stage loops", "--stage assembly", "--after lower"):
+            self.assertIn(quote, self.succeeds(f"dump swish {words}").stdout)
+
+    def test_dump_after_each_pass(self) -> None:
+        error = self.fails("dump swish --after parsing", "no pass 'parsing'", "vectorise")
+        passes = error.partition("The passes are ")[2].strip().split(", ")
+        dumps = {name: self.succeeds(f"dump swish --after {name}").stdout for name in passes}
+        self.assertNotRegex(dumps["lower"], r"f32x\d")
+        self.assertRegex(dumps["vectorise"], r"f32x\d")
+        self.assertEqual(dumps[passes[-1]], self.succeeds("dump swish --stage loops").stdout)
+        words = re.findall(r"[\w-]+", self.succeeds("dump --help").stdout)
+        self.assertLessEqual({"--after", "schedule", "remarks", *passes}, set(words))
+        self.fails("dump swish --after lower --stage loops", "--after", "--stage", status=2)
+        self.fails("dump swish", "--after", "--stage", status=2)
+
+    def test_dump_of_remarks(self) -> None:
+        self.assertEqual(self.succeeds("dump faulty --stage remarks").stdout, "")
+        remarks = self.succeeds("dump markup --stage remarks").stdout
+        self.assertRegex(remarks, r"(?m)^scalar-loop: .+  ; odd_kernels.cpp:\d+$")
 
     def test_dump_follows_files_and_options(self) -> None:
         self.assertIn("77]", self.succeeds("dump swish --stage graph").stdout)

@@ -94,6 +94,12 @@ TEST_CASE("a listing keeps odd file names, and loses the debugging data") {
   CHECK(tw::detail::tidy_listing(assembly, "#") == "\tnop  #  ; café \"2\".cpp:7\n\tret\n");
 }
 
+TEST_CASE("a listing has its constants after its code") {
+  const std::string constants = "\t.section\t.rodata.cst4\n.LCPI0_0:\n\t.long 1\n";
+  const std::string code = "\t.text\n\tret\n";
+  CHECK(tw::detail::tidy_listing(constants + code, "#") == code + constants);
+}
+
 TEST_CASE("a compiled kernel has its times and warnings, and outlives the kernel") {
   const auto body = [](tw::Out<float> y) {
     tw::store(y(tw::all), tw::full<float>({1, 46'000}, 1));
