@@ -26,15 +26,16 @@ void softmax_whole_rows(const Input& x, const Output& y) {
   parallel_rows(x, [&](const Rows& rows) {
     const Tile t = load(rows(x));
     const Tile e = exp(t - max(t, 1));
-    store(rows(y), e / sum(e, 1));
+    store(rows(y), e * reciprocal(sum(e, 1)));
   });
 }
 
 void softmax_wide_rows(const Input& x, const Output& y) {
   const auto body = [&](const Rows& rows) {
     const Exponentials e = sum_exponentials(x, rows);
+    const Tile share = reciprocal(e.total);
     serial_for(chunks(x.shape(-1), row_chunk), [&](Slice columns) {
-      store(rows(y, columns), exp(load(rows(x, columns)) - e.peak) / e.total);
+      store(rows(y, columns), exp(load(rows(x, columns)) - e.peak) * share);
     });
   };
   parallel_rows(x, body, wide_rows);

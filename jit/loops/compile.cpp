@@ -58,6 +58,7 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     {"shuffle-stores", loops::shuffle_stores},
     {"reductions", loops::expand_reductions},
     {"checks", loops::shorten_checks},
+    {"divisions", loops::multiply_by_reciprocals},
     {"cache-hints", loops::place_cache_hints},
     {"simplify-again", loops::simplify},
     {"remove-unused", loops::remove_unused},

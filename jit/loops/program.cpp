@@ -1,6 +1,7 @@
 #include "jit/loops/program.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace tilewright::detail::loops {
@@ -163,6 +164,16 @@ Integer Program::binary(AtomKind kind, IndexId a, IndexId b) {
       return {this, condition};
   }
   if (kind == AtomKind::mul) return combination(0, {{indices_.binary(kind, a, b), 1}});
+  if (kind == AtomKind::mod && !is_bounded(left) && right.low == right.high && right.low > 0 &&
+      std::has_single_bit<std::uint64_t>(right.low)) {
+    // Wrapping round keeps the low bits, so terms that have none still do not count.
+    std::vector<std::pair<IndexId, std::int64_t>> terms;
+    for (const Term& term : Affine(indices_[a]).terms) {
+      if (common(right.low, Wide{term.scale} * facts_of_atom(term.atom).multiple) != right.low)
+        terms.emplace_back(indices_.of_atom(term.atom), term.scale);
+    }
+    a = indices_.combination(indices_[a].constant, terms);
+  }
   if (!is_bounded(left) || !is_bounded(right)) return {this, indices_.binary(kind, a, b)};
   if (kind == AtomKind::floor_div || kind == AtomKind::mod) {
     if (right.low == right.high && right.low > 0) return divide(kind, a, right.low);

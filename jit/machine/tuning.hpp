@@ -64,6 +64,8 @@ constexpr int longest_period = 3;
 constexpr int registers_at_once(int cost) { return cost > 320 ? 1 : cost > 160 ? 2 : 4; }
 /// Each lane of a gather or a checked access is a separate operation, so more gain nothing.
 constexpr int most_gathered_lanes = 16;
+/// A loop with more operations than this has enough to do while the divider works.
+constexpr std::size_t most_beside_division = 4;
 /// A sum starts afresh after this many additions in a chain, and the parts are then added up. The
 /// error grows with this number and not with the length, for one more addition in so many.
 constexpr std::int64_t longest_chain = 128;

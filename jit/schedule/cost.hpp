@@ -44,6 +44,7 @@ struct Profile {
   int widest = 1;                                   ///< Bytes of an element.
   int reductions = 0;
   bool has_float_chain = false;
+  bool has_long_chain = false;  ///< Some function takes many steps, each waiting for the last.
   bool combines_bools = false;
   bool needs_order = false;
 };

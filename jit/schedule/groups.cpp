@@ -187,6 +187,10 @@ class Grouper {
         schedule_.in_panels.contains(id) ||
         (product != schedule_.contractions.end() && product->second.streams))
       return false;
+    // A few terms are written out, so the lanes run along the results, whatever is done to those.
+    if (product == schedule_.contractions.end() && inner_axis(single.dims) > 0 &&
+        element_count(nest.dims) <= element_count(single.dims) * tuning::most_shuffled_step)
+      return true;
     int cost = cost_of(schedule_, id);
     for (const NodeId other : nest.epilogue) cost += cost_of(schedule_, other);
     return cost <= tuning::cheap_epilogue;

@@ -121,7 +121,7 @@ class Shaper {
     const bool goes_down = std::ranges::any_of(beside_, [&](const auto& entry) {
       return nest_.dims[entry.first].capacity > most_unrolled;
     });
-    if (has_neighbours)
+    if (has_neighbours && (goes_down || !profile_.has_long_chain))
       registers = goes_down ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
     const std::int64_t count = capacity(loop);
     while (registers > 1 && count % (std::int64_t{vectors_.lanes} * registers) * 8 > count)

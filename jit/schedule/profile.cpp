@@ -125,6 +125,7 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
         continue;
       if (node.op == Op::constant) add_traffic(use, false, false);
       work.emplace_back(varies, cost_of(graph, node));
+      has_long_chain = has_long_chain || (node.op == Op::map && is_transcendental(node.fn));
       widest = std::max(widest, size_of(node.type));
       combines_bools = combines_bools || (node.type == DType::boolean && node.op == Op::map &&
                                           graph.nodes[node.operands.back()].type == DType::boolean);

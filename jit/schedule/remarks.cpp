@@ -96,8 +96,8 @@ class Remarker {
     }
     if (!assumed.empty()) {
       add("stride-check",
-          fmt::format("each tile tests whether {}, and takes slower loops if not. Pass tensors "
-                      "with no gaps between their rows",
+          fmt::format("each tile tests whether {}, as in a dense tensor, and takes slower loops if "
+                      "not. To compile for dense tensors alone, reshape the view to its own shape",
                       assumed),
           graph_.nodes[group.nests.back().all_outputs().back()].where);
     }

@@ -84,6 +84,8 @@ class ValueEmitter {
 
   Value* operator()(const Fold& fold) {
     Value* value = frame_.get(let_.operands[0]);
+    if (result_.type == DType::boolean && result_.lanes == 1)
+      return fold.fn == Fn::max ? b_.CreateOrReduce(value) : b_.CreateAndReduce(value);
     for (int half = lanes_of(value) / 2; half >= result_.lanes; half /= 2) {
       const auto part = [&](unsigned first) {
         return half == 1

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "dsl/graph/print.hpp"
 #include "dsl/graph/query.hpp"
 #include "jit/rewrite/edit.hpp"
@@ -13,8 +15,15 @@ Context::Context(Schedule& lowered, Program& made)
       graph(lowered.graph),
       program(made),
       b(made, made.body),
-      users(users_of(graph)) {
+      users(users_of(graph)),
+      depths(graph.nodes.size()) {
   b.where = graph.where;
+  for (const NodeId id : nodes_in(graph)) {
+    const Node& node = graph.nodes[id];
+    if (schedule.is_output[id] || !is_value(node.op)) continue;
+    for (const NodeId operand : node.operands)
+      depths[id] = std::max(depths[id], depths[operand] + 1);
+  }
 }
 
 Integer Context::index(IndexId id) {

@@ -53,6 +53,7 @@ class Context {
   Program& program;
   Builder b;
   std::vector<std::vector<NodeId>> users;
+  std::vector<int> depths;  ///< Of the expression that works out each value where it is used.
   const RowGroup* group = nullptr;  ///< The one at hand.
   std::map<NodeId, Place> values;
   std::map<BufferId, Place> buffers;

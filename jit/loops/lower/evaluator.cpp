@@ -97,6 +97,13 @@ VarId Evaluator::map(const Use& use) {
     return is_map(graph_.nodes[id], Fn::max) && is_float(node.type) &&
            !context_.schedule.is_output[id] && graph_.nodes[id].dims == node.dims;
   };
+  // Nothing waits in a register while the deepest operand is worked out.
+  std::vector<Use> deepest = inputs_at(graph_, use);
+  std::ranges::stable_sort(deepest, std::greater(),
+                           [&](const Use& input) { return context_.depths[input.node]; });
+  for (const Use& input : deepest) {
+    if (node.fn != Fn::max && context_.depths[input.node] > 0) value(input);
+  }
   std::vector<VarId> operands;
   const auto collect = [&](const auto& self, const Use& from) -> void {
     for (const Use& input : inputs_at(graph_, from)) {

@@ -85,6 +85,12 @@ class NestLowering {
     const Rows range = ranges_[loop.axis];
     std::int64_t inner = 1;
     for (int i = 1; i < loop.joined; ++i) inner *= nest_.dims[loop.axis + i].capacity;
+    if (inner * range.most == 1 && range.count.constant() == 1) {
+      context_.bind({AtomKind::axis, loop.axis}, range.first);
+      open_ |= ((1U << loop.joined) - 1) << loop.axis;
+      prefetch();
+      return loops(all.subspan(1), inside);
+    }
     const Integer begin = inner == 1 ? range.first : program_.constant(0);
     For made = b_.loop(loop.axis == 0 ? "row" : fmt::format("a{}", loop.axis), begin,
                        begin + (range.count * inner), 1, range.most * inner);

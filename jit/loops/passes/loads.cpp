@@ -165,6 +165,9 @@ class LoadShuffler {
         {cover(part, piece, size, low, latest), cover(part, piece, size, own.first, latest)}, {},
         &Cover::most);
     if (best.most > tuning::most_shuffled_step) return none;
+    if (piece > 2 && std::ssize(best.runs[0]) == piece &&
+        std::abs(part.offsets[1]) > tuning::most_shuffled_step)
+      remark_on_gather(program_, part.pointer, false, false, b_.where);
     std::vector<VarId> sources;
     for (std::size_t number = 0; number < best.most; ++number) {
       std::vector<VarId> pieces;

@@ -37,6 +37,9 @@ void expand_reductions(Program& program);
 /// Lets a vector's first and last lanes vouch for those between, away from a tensor's edges.
 void shorten_checks(Program& program);
 
+/// Gives a loop that would wait for the divider the same quotients from a reciprocal.
+void multiply_by_reciprocals(Program& program);
+
 /// Leaves one prefetch for each cache line, and sends large outputs past the caches.
 void place_cache_hints(Program& program);
 
