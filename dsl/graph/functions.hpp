@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <tilewright/detail/fn.hpp>
+#include <tilewright/dtype.hpp>
 
 namespace tilewright::detail {
 
@@ -29,5 +30,8 @@ struct Function {
 const Function& about(Fn fn);
 inline std::string_view name_of(Fn fn) { return about(fn).name; }
 inline bool is_transcendental(Fn fn) { return about(fn).family == Family::transcendental; }
+
+/// The bits of the value that `fn` leaves any other unchanged with. For a sum of floats it is -0.
+std::uint64_t identity_of(Fn fn, DType type);
 
 }  // namespace tilewright::detail

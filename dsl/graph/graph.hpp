@@ -59,8 +59,9 @@ enum class Op : std::uint8_t {
   reduce,     ///< Folds the operand over `axes` with `fn` (add, mul, max or min; on bools, max or
               ///< min), in its own type, which is no narrow float. Those axes get capacity and
               ///< length 1. Either `axes` is axis 0 alone, or it holds free axes only.
-  scan,       ///< Along the one free axis in `axes`, in order. One operand: the running sum. Three
-              ///< (a, b, initial), which broadcast: s = a * s + b. `initial` has capacity 1 there.
+  scan,       ///< Along the one free axis in `axes`, in order. One operand, or that and `initial`:
+              ///< s = fn(s, x), with `fn` as in a reduce. Three (a, b, initial), which broadcast:
+              ///< s = a * s + b. `initial` has capacity 1 on that axis.
   top_k,      ///< The i32 positions of the largest elements along the last axis, largest first; NaN
               ///< is largest and the first of equals wins. Length: min(k, the operand's).
   matmul,     ///< [M, K] by [K, N] over the shorter K. Operands are both floats of up to 32 bits
@@ -201,6 +202,8 @@ struct Loop {
   IndexId end = none;
   std::int64_t step = 1;  ///< At least 1.
   NodeId node = none;
+  /// Its body ends with a `when`, and it runs until that is not taken, whatever `end` says.
+  bool is_while = false;
 };
 
 struct Block {

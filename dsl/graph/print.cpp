@@ -58,6 +58,7 @@ std::string print_declaration(const Graph& graph, BufferId id) {
 
 std::string print_loop(const Graph& graph, std::uint64_t id) {
   const Loop& loop = graph.loops[id];
+  if (loop.is_while) return "while_loop, until its `when` is not taken";
   const std::string bounds = print_index(graph, loop.begin) + ", " + print_index(graph, loop.end);
   return fmt::format("{}_for i{} in {}({}{})", loop.parallel ? "parallel" : "serial", id,
                      loop.tiled ? "tiles" : "range", bounds,
@@ -77,7 +78,10 @@ std::string print_operation(const Graph& graph, const Node& node) {
     case Op::reduce:
       return fmt::format("reduce {} {} over {}{}", name_of(node.fn), print_operands(node),
                          print_axes(node), node.ordered ? " in_order" : "");
-    case Op::scan: return fmt::format("scan {} along {}", print_operands(node), print_axes(node));
+    case Op::scan:
+      return fmt::format("scan {} {} along {}",
+                         node.operands.size() == 3 ? "linear" : name_of(node.fn),
+                         print_operands(node), print_axes(node));
     case Op::declare: return print_declaration(graph, node.declared());
     case Op::print:
       return fmt::format("print \"{}\" {}", one_line(node.label()), print_operands(node));

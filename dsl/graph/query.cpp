@@ -49,6 +49,13 @@ bool encloses(const Graph& graph, BlockId outer, BlockId inner) {
   return true;
 }
 
+bool is_condition_of_loop(const Graph& graph, NodeId id) {
+  const Block& block = graph.blocks[graph.nodes[id].block];
+  return block.owner != none && block.nodes.back() == id &&
+         graph.nodes[block.owner].op == Op::loop &&
+         graph.loops[graph.nodes[block.owner].loop()].is_while;
+}
+
 std::vector<LoopId> loops_around(const Graph& graph, BlockId block) {
   std::vector<LoopId> loops;
   for (NodeId owner = graph.blocks[block].owner; owner != none;) {

@@ -27,6 +27,8 @@ std::vector<NodeId> inputs_of(const Node& node);
 std::vector<IndexId> expressions_of(const Graph& graph, const Node& node);
 /// Whether `inner` is `outer` or lies inside it.
 bool encloses(const Graph& graph, BlockId outer, BlockId inner);
+/// Whether the node is the `when` that ends the body of a while loop.
+bool is_condition_of_loop(const Graph& graph, NodeId id);
 /// The loops around a block, outermost first.
 std::vector<LoopId> loops_around(const Graph& graph, BlockId block);
 /// Sound limits on an expression's value wherever it is evaluated, with axes ranging over `dims`.

@@ -116,8 +116,8 @@ class Writer {
   }
 
   void put(const Loop& loop) {
-    const auto& [parallel, tiled, begin, end, step, node] = loop;
-    all(parallel, tiled, begin, end, step, node);
+    const auto& [parallel, tiled, begin, end, step, node, is_while] = loop;
+    all(parallel, tiled, begin, end, step, node, is_while);
   }
 
   void put(const Block& block) {

@@ -91,6 +91,12 @@ Batch Scope::loop(const BatchRange& range, bool parallel) {
   return Batch(std::move(indices));
 }
 
+void Scope::repeat() {
+  Trace& trace = enter(where_);
+  open_loop(trace,
+            {.begin = trace.constant(0), .end = trace.constant(INT32_MAX), .is_while = true});
+}
+
 void Scope::branch(const Index& condition) {
   Trace& trace = enter(where_);
   Node node;

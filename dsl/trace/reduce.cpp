@@ -1,10 +1,13 @@
 // Reductions and scans. A dead element becomes the identity before an engine sees it.
+#include "dsl/trace/reduce.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
+#include <bit>
 #include <utility>
 
+#include "dsl/graph/functions.hpp"
 #include "dsl/trace/lazy.hpp"
 #include "dsl/trace/lengths.hpp"
 #include "dsl/trace/tiles.hpp"
@@ -17,17 +20,6 @@ namespace {
 using AxisSet = std::uint32_t;
 
 bool has(AxisSet axes, std::size_t axis) { return ((axes >> axis) & 1U) != 0; }
-
-std::uint64_t identity_of(Fn fn, DType type) {
-  // Adding +0 would lose the sign of a -0.
-  if (fn == Fn::add) return is_float(type) ? bits_of(type, -0.0) : 0;
-  if (fn == Fn::mul) return bits_of(type, 1);
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (is_float(type)) return bits_of(type, fn == Fn::max ? -infinity : infinity);
-  const std::uint64_t ones = type == DType::boolean ? 1 : ~0ULL >> (64 - (8 * size_of(type)));
-  if (!is_signed_integer(type)) return fn == Fn::max ? 0 : ones;
-  return fn == Fn::max ? (ones / 2) + 1 : ones / 2;
-}
 
 AxisSet free_axes(const Trace& trace, const std::vector<int>& axes, int rank) {
   if (axes.empty()) trace.fail("bad-argument", "the list of axes is empty. Name at least one");
@@ -244,14 +236,30 @@ TileHandle reduce(Reduction kind, const Operand& value, const std::vector<int>& 
   return hold_in(trace, {reduce_as(trace, kind, tile, set, type)}, Space::sbuf);
 }
 
+int reducible_axis(const Trace& trace, int axis, int rank) {
+  return std::countr_zero(free_axes(trace, {axis}, rank));
+}
+
+InstTile fold_along(Trace& trace, Fn fn, const DataTile& tile, int axis) {
+  return fold_axes(trace, fn, tile, 1U << axis);
+}
+
+DataTile scan_along(Trace& trace, Fn fn, DataTile tile, InstTile initial, int axis) {
+  const DType type = trace.type_of(tile.value);
+  Node node = make_node(Op::scan, type, trace.dims_of(tile.value),
+                        {or_else(trace, tile, identity_of(fn, type))});
+  if (initial != none) node.operands.push_back(initial);
+  node.fn = fn;
+  node.axes = 1U << axis;
+  tile.value = trace.add(std::move(node));
+  return tile;
+}
+
 TileHandle cumsum(const Operand& value, int axis, DType type, Location where) {
   Trace& trace = enter(where);
-  DataTile tile = converted(trace, evaluate(trace, value), type);
-  Node node = make_node(Op::scan, type, trace.dims_of(tile.value),
-                        {or_else(trace, tile, identity_of(Fn::add, type))});
-  node.axes = free_axes(trace, {axis}, trace.rank_of(tile.value));
-  tile.value = trace.add(std::move(node));
-  return hold_in(trace, tile, Space::sbuf);
+  const DataTile tile = converted(trace, evaluate(trace, value), type);
+  const int along = reducible_axis(trace, axis, trace.rank_of(tile.value));
+  return hold_in(trace, scan_along(trace, Fn::add, tile, none, along), Space::sbuf);
 }
 
 TileHandle linear_scan(const Operand& a, const Operand& b, const Operand& initial, int axis,

@@ -1,5 +1,5 @@
 // Tiles as variables. Whether one needs a buffer shows only once a later statement writes to it, so
-// a read in an inner block is a placeholder: a load with no access, whose `bits` are the variable.
+// a read in an inner block is a placeholder: a load with no access, whose payload is the variable.
 #pragma once
 
 #include <string_view>

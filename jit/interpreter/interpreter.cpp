@@ -144,6 +144,13 @@ class Run {
 
   void run_loop(LoopId id, BlockId body) {
     const Loop& loop = graph_.loops[id];
+    if (loop.is_while) {
+      const IndexId goes_on = graph_.nodes[graph_.blocks[body].nodes.back()].index;
+      do {
+        run_block(body);
+      } while (indexing_.value(goes_on) != 0);
+      return;
+    }
     const std::int64_t end = indexing_.value(loop.end);
     if (loop.parallel) state_.races.enter(id);
     for (std::int64_t start = indexing_.value(loop.begin); start < end;) {

@@ -179,9 +179,10 @@ Value scan(const Node& node, const std::vector<Value>& operands) {
   const std::vector<std::size_t> order = leading(node.axes, operands[0].box.size());
   Value state = permuted(operands[0], order);
   const std::size_t width = state.cells.size() / state.box[0];
-  if (operands.size() == 1) {
+  if (operands.size() < 3) {
+    if (operands.size() == 2) combine(node.fn, state, 0, permuted(operands[1], order), 0, width);
     for (std::size_t at = width; at < state.cells.size(); at += width) {
-      combine(Fn::add, state, at, state, at - width, width);
+      combine(node.fn, state, at, state, at - width, width);
     }
   } else {
     const Value addend = permuted(operands[1], order);

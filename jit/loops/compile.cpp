@@ -20,6 +20,7 @@ struct Pass {
 // Some decisions of the schedule are carried out on the graph, so the two take turns.
 constexpr auto graph_passes = std::to_array<Pass<Schedule>>({
     {"remove-dead-values", [](Schedule& schedule) { remove_dead_values(schedule.graph); }},
+    {"large-tiles", cut_large_tiles},
     // Slices are known by their symbolic lengths, which specialising folds away.
     {"tile-sizes", choose_tile_sizes},
     {"specialise", [](Schedule& schedule) { specialise(schedule.graph); }},
@@ -50,6 +51,7 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     {"hoist", loops::hoist_invariants},
     {"pipeline", loops::fuse_stages},
     {"cascade", loops::cascade_sums},
+    {"borders", loops::split_borders},
     {"vectorise", loops::vectorise},
     {"unroll", loops::unroll},
     // Copies that load the same elements must be one before their shuffles are worked out.
@@ -57,7 +59,7 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     {"shuffle-loads", loops::shuffle_loads},
     {"shuffle-stores", loops::shuffle_stores},
     {"reductions", loops::expand_reductions},
-    {"checks", loops::shorten_checks},
+    {"registers", loops::keep_in_registers},
     {"divisions", loops::multiply_by_reciprocals},
     {"cache-hints", loops::place_cache_hints},
     {"simplify-again", loops::simplify},

@@ -132,6 +132,9 @@ struct For {
   std::int64_t work = 0;  ///< If not zero, all workers share the trips, each of so many cycles.
 };
 
+/// Leaves the innermost loop, which has no lanes and is not shared among workers.
+struct Break {};
+
 struct If {
   IndexId condition = none;
   bool is_rare = false;
@@ -152,6 +155,7 @@ struct Allocate {
   std::int64_t elements = 0;
   Arena arena = Arena::worker;
   std::int64_t offset = none;  ///< In bytes, within the arena.
+  bool is_carried = false;     ///< It is for a tile that a loop carries, and has no other pointer.
 };
 
 /// Defines a pointer to constant bytes.
@@ -202,8 +206,8 @@ struct Statement;
 using Body = std::vector<Statement>;
 
 struct Statement {
-  std::variant<Let, Assign, Accumulate, Store, For, If, Allocate, Data, Map, Check, Prefetch, Call,
-               Fence>
+  std::variant<Let, Assign, Accumulate, Store, For, Break, If, Allocate, Data, Map, Check, Prefetch,
+               Call, Fence>
       what;
   Location where{};
   Body body{};       ///< Of a For or an If.

@@ -268,6 +268,7 @@ class Printer {
   std::string text_of(const Prefetch& prefetch) {
     return "prefetch " + address(prefetch.address) + (prefetch.for_writing ? " to write" : "");
   }
+  static std::string text_of(const Break& /*leave*/) { return "break"; }
   static std::string text_of(const Fence& fence) {
     return fence.drains ? "drain streams" : "fence";
   }
@@ -275,6 +276,7 @@ class Printer {
   std::string text_of(const Check& check) {
     if (check.kind == FaultKind::paged_tensor)
       return "leave for the paged version if " + condition(check.low);
+    if (check.kind == FaultKind::none) return "leave if another worker has set " + index(check.low);
     return fmt::format("check {}{} in [0, {}){}", index(check.low),
                        check.low == check.high ? "" : " to " + index(check.high), index(check.size),
                        masked(check.mask));

@@ -1,8 +1,6 @@
 #include "jit/loops/walk.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -222,22 +220,6 @@ Body Copier::copy(const Body& body) {
   copied.reserve(body.size());
   for (const Statement& statement : body) copy(statement, copied);
   return copied;
-}
-
-std::uint64_t identity_of(Fn fn, DType type) {
-  if (is_float(type)) {
-    const double value = fn == Fn::add   ? -0.0
-                         : fn == Fn::mul ? 1
-                         : fn == Fn::max ? -HUGE_VAL
-                                         : HUGE_VAL;
-    return type == DType::f64 ? std::bit_cast<std::uint64_t>(value)
-                              : std::bit_cast<std::uint32_t>(static_cast<float>(value));
-  }
-  if (fn == Fn::add || fn == Fn::mul) return fn == Fn::mul ? 1 : 0;
-  const int bits = type == DType::boolean ? 1 : 8 * size_of(type);
-  const std::uint64_t all = ~std::uint64_t{0} >> (64 - bits);
-  const std::uint64_t least = is_signed_integer(type) ? std::uint64_t{1} << (bits - 1) : 0;
-  return fn == Fn::max ? least : all ^ least;
 }
 
 }  // namespace tilewright::detail::loops

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "dsl/graph/functions.hpp"
 #include "jit/loops/program.hpp"
 
 namespace tilewright::detail::loops {
@@ -109,6 +110,12 @@ class Copier {
   /// From now on, expressions have `value` in place of the variable.
   void bind(VarId id, IndexId value) { bound_[id] = value; }
   void rename(VarId id, VarId to) { renamed_[id] = to; }
+  /// One that goes on from here by itself, and whose bindings may differ.
+  [[nodiscard]] Copier forked() const {
+    Copier fork = *this;
+    fork.memo_.clear();
+    return fork;
+  }
   Integer index(IndexId id);
   /// The statement with its uses replaced, with no bodies, and with its definition as it was.
   Statement uses_replaced(const Statement& statement);
@@ -123,8 +130,5 @@ class Copier {
   std::unordered_map<VarId, VarId> renamed_;
   Program::Memo memo_;
 };
-
-/// The bits of the value that `fn` leaves any other unchanged with. For a sum of floats it is -0.
-std::uint64_t identity_of(Fn fn, DType type);
 
 }  // namespace tilewright::detail::loops

@@ -70,6 +70,17 @@ constexpr std::size_t most_beside_division = 4;
 /// error grows with this number and not with the length, for one more addition in so many.
 constexpr std::int64_t longest_chain = 128;
 
+// Tiles that loops carry.
+
+/// A larger one would leave no registers for the work.
+constexpr std::int64_t largest_in_registers(const Machine& machine) {
+  return std::int64_t{machine.vector_bytes} * machine.vector_registers / 2;
+}
+/// To give each vector of one a register, loops over it are written out, if they have no more trips
+/// than this. In a loop of more statements, the loads and stores that this saves hardly count.
+constexpr std::int64_t most_written_out = 8;
+constexpr std::size_t longest_promoting_loop = 300;
+
 // Register blocks.
 
 /// With `block_vectors`, accumulators fill three quarters of the registers.
@@ -135,6 +146,24 @@ constexpr std::int64_t transposed_lines_ahead = 2;
 /// What a worker may keep of values that later iterations will want, and in how many slots each.
 constexpr std::int64_t cache_budget = std::int64_t{16} << 20;
 constexpr std::int64_t most_slots = 1024;
+
+// Tiles that are too large.
+
+/// The pieces that they are first cut into: those that authors choose for a Neuron target.
+constexpr std::int64_t cut_rows = 128;
+constexpr std::int64_t cut_columns = 512;
+/// Pieces of long rows have fewer of them, so that what is kept of a piece stays near this size.
+constexpr std::int64_t cut_elements = std::int64_t{1} << 18;
+/// A shorter axis has too few pieces to share out.
+constexpr std::int64_t shortest_cut_axis = 8;
+/// Fewer elements than this, over all operations, stay in the cache and take microseconds.
+constexpr double least_cut_work(const Machine& machine) { return machine.l2_bytes / 8.0; }
+/// Work that is less than one part in this many of the rest does not decide where a tile is cut.
+constexpr double small_share = 8;
+/// How many values are looked at for that, so that an unrolled kernel takes linear time.
+constexpr std::size_t largest_survey = 512;
+/// A sum down the columns takes this many rows in single precision, and adds those in double.
+constexpr std::int64_t summed_rows = 512;
 
 // Tile sizes.
 

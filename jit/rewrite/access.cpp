@@ -27,14 +27,27 @@ bool is_box(const Graph& graph, const Node& node) {
   return std::ranges::all_of(access.bounds, checkable) && is_strided(graph, node);
 }
 
-/// Whether some index follows `axis` alone, so that its coordinates never share an element.
-bool separates(const Graph& graph, const Node& node, IndexId index, int axis) {
-  const Atom own{AtomKind::axis, axis};
-  if (graph.indices.coefficient(index, own).value_or(0) == 0) return false;
-  return std::ranges::none_of(graph.indices.leaves(index), [&](Atom leaf) {
-    return leaf.kind == AtomKind::address ||
-           (leaf.kind == AtomKind::axis && leaf != own && node.dims[leaf.a].capacity > 1);
-  });
+/// Whether an index of both accesses tells the coordinates along `axis` apart: its axes are the
+/// digits of one number, of which that is one.
+bool separates(const Graph& graph, const Node& a, const Node& b, IndexId index, int axis) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> digits;
+  for (const Atom leaf : graph.indices.leaves(index)) {
+    if (leaf.kind == AtomKind::address) return false;
+    if (leaf.kind != AtomKind::axis) continue;
+    const auto capacity = [&](const Node& node) {
+      return leaf.a < std::ssize(node.dims) ? node.dims[leaf.a].capacity : 1;
+    };
+    const std::int64_t scale = graph.indices.coefficient(index, leaf).value_or(0);
+    if (const std::int64_t count = std::max(capacity(a), capacity(b)); count > 1)
+      digits.emplace_back(scale < 0 && scale > INT64_MIN ? -scale : scale, count);
+  }
+  std::ranges::sort(digits);
+  std::int64_t span = 1;
+  for (const auto& [scale, count] : digits) {
+    if (scale < span) return false;
+    if (__builtin_mul_overflow(scale, count, &span)) span = INT64_MAX;
+  }
+  return graph.indices.coefficient(index, {AtomKind::axis, axis}).value_or(0) != 0;
 }
 
 bool meet_along(const Graph& graph, const Node& a, const Node& b, int axis) {
@@ -42,10 +55,7 @@ bool meet_along(const Graph& graph, const Node& a, const Node& b, int axis) {
   const std::vector<IndexId>& first = graph.accesses[a.access].indices;
   const std::vector<IndexId>& second = graph.accesses[b.access].indices;
   for (std::size_t d = 0; d < first.size(); ++d) {
-    if (first[d] == second[d] && separates(graph, a, first[d], axis) &&
-        separates(graph, b, first[d], axis)) {
-      return true;
-    }
+    if (first[d] == second[d] && separates(graph, a, b, first[d], axis)) return true;
   }
   return false;
 }

@@ -96,7 +96,7 @@ int cost_of(const Graph& graph, const Node& node) {
 int cost_of(const Schedule& schedule, NodeId output) {
   int cost = 0;
   for (const Use& use : schedule.expansions.at(output).computed)
-    cost += cost_of(schedule.graph, schedule.graph.nodes[use.node]);
+    cost += cost_of(schedule.graph, schedule.usually(use.node));
   return cost;
 }
 
@@ -128,6 +128,8 @@ Movement movement_of(const Machine& machine, const Profile& profile, const Traff
                      Direction direction) {
   if ((traffic.varies & direction.axes()) == 0) return {};
   if ((traffic.irregular & direction.axes()) != 0) return {Movement::one_by_one};
+  if (direction.joined > 1 && (traffic.bordered & direction.axes()) != 0)
+    return {Movement::one_by_one};
   if (direction.joined > 1) return joined_movement(profile, traffic, direction);
   const std::int64_t step = traffic.steps[direction.axis].value_or(INT64_MAX);
   if (step == 1) return {Movement::dense};

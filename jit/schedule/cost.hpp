@@ -24,6 +24,7 @@ struct Traffic {
   /// Elements between neighbours along each of them, where that is known.
   std::vector<std::optional<std::int64_t>> steps;
   std::uint32_t irregular = 0;  ///< Along these there is no one step.
+  std::uint32_t bordered = 0;   ///< Along these, the steps hold only in its interior.
   bool writes = false;
   bool is_guarded = false;
   bool is_local = false;  ///< Only this row group has it.
@@ -47,6 +48,7 @@ struct Profile {
   bool has_long_chain = false;  ///< Some function takes many steps, each waiting for the last.
   bool combines_bools = false;
   bool needs_order = false;
+  bool has_borders = false;
 };
 
 /// The lanes run along `joined` axes from `axis` on.

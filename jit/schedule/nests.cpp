@@ -61,6 +61,7 @@ class Shaper {
     }
     own->shape = {vectors_.lanes, vectors_.lanes, vectors_.period, 1,
                   vectors_.masks ? Tail::masked : Tail::separate};
+    own->shape.has_borders = profile_.has_borders && direction_.joined == 1;
     if (!block_registers(*own)) widen(*own, is_unrolled);
   }
 
@@ -163,6 +164,7 @@ class Shaper {
     }
     const bool only_reduces =
         profile_.reductions == std::ssize(nest_.outputs) && nest_.sequential == 0;
+    if (is_blocked) own.shape.has_borders = false;
     if (!is_blocked &&
         (!only_reduces || !beside_.empty() || moves_singly_ || direction_.joined > 1 ||
          (contraction_ == nullptr && (sharing.empty() || step_cost() > cheap_step))))

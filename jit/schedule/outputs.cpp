@@ -26,6 +26,8 @@ class OutputChooser {
     for (int i = 0; i < std::ssize(order_); ++i) {
       const Node& node = graph_.nodes[order_[i]];
       position_[order_[i]] = i;
+      if (auto interior = interior_of(schedule_.graph, node))
+        schedule_.interiors[order_[i]] = std::move(*interior);
       if (node.op == Op::store) stores_[buffer_of(graph_, node)].push_back(order_[i]);
     }
     for (const NodeId id : order_) mark_required(id);
@@ -49,6 +51,9 @@ class OutputChooser {
     switch (node.op) {
       case Op::load:
         if (reach_of(graph_, node) == Reach::tile && !is_volatile(graph_, node)) return;
+        if (schedule_.interiors.contains(id) && !may_fault(graph_, node) &&
+            !schedule_.options.paged)
+          return;
         break;
       case Op::matmul:
         if (!schedule_.contractions.at(id).is_blocked) break;
@@ -89,7 +94,9 @@ class OutputChooser {
     for (const NodeId id : order_) {
       const Node& node = graph_.nodes[id];
       if (is_output_[id] || !is_value(node.op) || schedule_.in_panels.contains(id)) continue;
-      cost[id] = cost_of(graph_, node);
+      // Loops can only be split at a mask that they work out themselves.
+      if (compares_positions(graph_, id)) continue;
+      cost[id] = cost_of(graph_, schedule_.usually(id));
       size[id] = 1;
       for (const NodeId input : inputs_of(node)) {
         cost[id] += cost[input];

@@ -5,6 +5,9 @@
 
 namespace tilewright::detail {
 
+/// Puts loops around tiles that are too large for the caches, or for one thread.
+void cut_large_tiles(Schedule& schedule);
+
 /// Gives resizable loops (rewrite/slices.hpp) the tile sizes that suit the caches and the workers.
 void choose_tile_sizes(Schedule& schedule);
 

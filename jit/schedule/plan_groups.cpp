@@ -156,6 +156,7 @@ class GroupPlanner {
       cost = across->cost;
       group.shape = {across->lanes, across->lanes, 1, 1,
                      across->masks ? Tail::masked : Tail::separate};
+      group.shape.has_borders = std::ranges::any_of(profiles, &Profile::has_borders);
       for (std::size_t i = 0; i < profiles.size(); ++i)
         shape_loops(schedule_, group.nests[i], profiles[i], {{0}, *across}, true);
     } else {

@@ -130,6 +130,7 @@ std::string print(const LoopShape& shape) {
   if (shape.copies > 1)
     text += fmt::format("{}{} copies", text.empty() ? "" : " in each of ", shape.copies);
   if (shape.tail_copies > 1) text += fmt::format(", then {}", shape.tail_copies);
+  if (shape.has_borders) text += ", borders apart";
   if (shape.tail != Tail::separate)
     text += shape.tail == Tail::masked ? ", masked tail" : ", clamped";
   return text;

@@ -34,7 +34,7 @@ void follow(const Graph& graph, const Steps& steps, const Coordinates& indices, 
 Traffic traffic_of(Schedule& schedule, const Use& use, bool in_buffer, std::size_t rank,
                    const Storages& local, const Strides& strides) {
   Graph& graph = schedule.graph;
-  const Node& node = graph.nodes[use.node];
+  const Node& node = schedule.usually(use.node);
   Traffic traffic{.node = use.node, .bytes = size_of(node.type), .steps = Steps(rank, 0)};
   const auto steps_of = [](const Layout& layout) {
     return Steps(layout.steps.begin(), layout.steps.end());
@@ -53,6 +53,10 @@ Traffic traffic_of(Schedule& schedule, const Use& use, bool in_buffer, std::size
   }
   const MemrefTileND& access = graph.accesses[node.access];
   traffic.is_guarded = reach_of(graph, node) == Reach::guarded;
+  if (const auto found = schedule.interiors.find(use.node); found != schedule.interiors.end()) {
+    for (int axis = 0; axis < std::ssize(use.at); ++axis)
+      traffic.bordered |= has_axis(found->second.bordered, axis) ? axes_in(graph, use.at[axis]) : 0;
+  }
   traffic.is_local = local.buffers.contains(access.buffer);
   if (in_hbm(graph, node)) {
     Steps steps;
@@ -105,6 +109,8 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
     const auto add_traffic = [&](const Use& use, bool in_buffer, bool writes) {
       traffic.push_back(traffic_of(schedule, use, in_buffer, sizes.size(), local, strides));
       traffic.back().writes = writes;
+      has_borders = has_borders || traffic.back().is_guarded ||
+                    (in_buffer && schedule.interiors.contains(use.node));
       traffic.back().in_epilogue =
           i >= nest.outputs.size() || (writes && is_reduction(graph.nodes[use.node]));
       if (traffic.back().varies != 0) widest = std::max(widest, traffic.back().bytes);
@@ -121,7 +127,8 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
       std::uint32_t varies = 0;
       for (const IndexId index : use.at) varies |= axes_in(graph, index);
       if (!seen.insert(use).second || varies == 0 || is_access(node) || node.op == Op::transpose ||
-          node.op == Op::view || node.op == Op::literal || node.op == Op::scalar)
+          node.op == Op::view || node.op == Op::literal || node.op == Op::scalar ||
+          (!schedule.interiors.empty() && compares_positions(graph, use.node)))
         continue;
       if (node.op == Op::constant) add_traffic(use, false, false);
       work.emplace_back(varies, cost_of(graph, node));

@@ -38,13 +38,14 @@ class Expander {
       // A row's address, and a scan's first state, are needed before the row starts.
       const bool is_early =
           node.op == Op::scan
-              ? node.operands.size() == 3 && input.node == node.operands[2]
+              ? node.operands.size() > 1 && input.node == node.operands.back()
               : input.node == node.address && (node.atomic || reach_of(graph_, node) == Reach::row);
       const Distance floor = is_early ? same_row : least;
       if (!seen_.emplace(input, floor.kind).second) continue;
       const bool is_kept = schedule_.is_output[input.node];
       if (is_kept || graph_.nodes[input.node].op == Op::load) {
         result_.reads.push_back({input, !is_kept, wider(floor, distance_to(input))});
+        if (!is_kept && graph_.nodes[input.node].mask != none) compute(input, floor);
       } else {
         compute(input, floor);
       }

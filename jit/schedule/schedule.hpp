@@ -20,6 +20,7 @@
 #include "jit/machine/instructions.hpp"
 #include "jit/machine/machine.hpp"
 #include "jit/rewrite/coordinates.hpp"
+#include "jit/rewrite/interior.hpp"
 
 namespace tilewright::detail {
 
@@ -37,8 +38,9 @@ struct LoopShape {
   int copies = 1;          ///< Loops inside the body are shared: it is unrolled and jammed.
   int tail_copies = 1;     ///< If more than 1, what is left over is always this many or none.
   Tail tail = Tail::separate;
-  bool fenced =
-      false;  ///< Each copy's loads must wait for it, or there would be no registers left.
+  /// Each copy's loads must wait for it, or there would be no registers left.
+  bool fenced = false;
+  bool has_borders = false;  ///< Clamps, masks or checks may matter only near its ends.
   auto operator<=>(const LoopShape&) const = default;
 };
 
@@ -183,6 +185,7 @@ struct Schedule {
   std::vector<bool> is_output;             ///< For each node.
   std::map<NodeId, Expansion> expansions;  ///< Of each output.
   Storages whole;                          ///< What outlives a row group.
+  std::map<NodeId, Interior> interiors;    ///< Of the accesses that have borders.
   std::map<NodeId, Contraction> contractions;
   /// Values that lie in panels: those that are packed here, and loads of arguments from `pack`.
   std::set<NodeId> in_panels;
@@ -191,7 +194,19 @@ struct Schedule {
   std::map<NodeId, std::vector<std::int64_t>> uncut_sizes;
   std::map<NodeId, IndexId> lock_keys;  ///< For each atomic store: which lock a row takes.
   std::map<NodeId, IndexId> streaming;  ///< Stores that go past the caches when this is not zero.
+  /// For each piece of an access that was cut up, the planner's node, which its faults name.
+  std::map<NodeId, NodeId> originals;
+  std::set<NodeId> replaced;  ///< The accesses that were cut up.
   std::vector<Remark> remarks;
+
+  /// The node, or what it comes to in its interior.
+  [[nodiscard]] const Node& usually(NodeId id) const {
+    const auto found = interiors.find(id);
+    return found == interiors.end() ? graph.nodes[id] : found->second.access;
+  }
+  [[nodiscard]] NodeId original_of(NodeId id) const {
+    return originals.contains(id) ? originals.at(id) : id;
+  }
 };
 
 std::string print(const LoopShape& shape);

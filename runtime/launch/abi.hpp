@@ -28,6 +28,7 @@ struct Worker {
   std::byte* packing;             ///< Packed matmul operands, aligned to 64.
   std::uint64_t shared_scratch;   ///< HBM address of kernel allocations that all workers share.
   std::uint64_t private_scratch;  ///< HBM address of this worker's own kernel allocations.
+  const void* faulted;            ///< A byte that is not zero once any worker has faulted.
 };
 
 /// The memory that a kernel needs, in bytes.

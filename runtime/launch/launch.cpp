@@ -139,6 +139,7 @@ Seat& Launch::join(std::size_t index) {
   seat.launch = this;
   seat.serial = serial;
   seat.hits = 0;
+  seat.faulted = &faulted;
   seat.arena = seat.arena_block.data();
   seat.packing = seat.packing_block.data();
   seat.shared_scratch = scratch_address;

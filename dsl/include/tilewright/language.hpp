@@ -1,6 +1,7 @@
 // The tile language: everything that a kernel's body is written in.
 #pragma once
 
+#include <tilewright/language/combine.hpp>
 #include <tilewright/language/control.hpp>
 #include <tilewright/language/elementwise.hpp>
 #include <tilewright/language/index.hpp>

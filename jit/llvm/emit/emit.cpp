@@ -218,6 +218,11 @@ class StatementEmitter {
     frame_.start(fine);
   }
 
+  void emit(const Break& /*leave*/, const Statement& /*statement*/) {
+    b_.CreateBr(loop_end_);
+    frame_.start(frame_.block("unreached"));
+  }
+
   void emit(const If& branch, const Statement& statement) {
     llvm::BasicBlock* yes = frame_.block(scope_ + ".then");
     llvm::BasicBlock* after = frame_.block(scope_ + ".after");
@@ -248,6 +253,7 @@ class StatementEmitter {
     const std::string number = definitions_.next_loop();
     llvm::BasicBlock* head = frame_.block(scope_ + ".loop" + number);
     llvm::BasicBlock* done = frame_.block(scope_ + ".done" + number);
+    llvm::BasicBlock* outer_end = std::exchange(loop_end_, done);
     llvm::BasicBlock* before = b_.GetInsertBlock();
     const bool always_runs = loop.work == 0 && program_.facts(loop.begin).range.high <
                                                    program_.facts(loop.end).range.low;
@@ -270,6 +276,7 @@ class StatementEmitter {
         true);
     frame_.start(done);
     scope_ = outer;
+    loop_end_ = outer_end;
   }
 
   /// The body becomes a Task, which finds the variables of the code around it in the root arena.
@@ -304,6 +311,7 @@ class StatementEmitter {
   llvm::IRBuilderBase& b_;
   llvm::DenseMap<VarId, VarId> accumulator_of_;
   std::string scope_ = "kernel";  ///< The name of the innermost loop.
+  llvm::BasicBlock* loop_end_ = nullptr;
 };
 
 }  // namespace

@@ -39,8 +39,13 @@ std::vector<Term> Frame::outermost_first(IndexId id) {
 
 Value* Frame::operation(Atom atom) {
   const int lanes = std::max(program.facts(atom.a).lanes, program.facts(atom.b).lanes);
-  Value* x = splat(index(atom.a), lanes);
-  Value* y = splat(index(atom.b), lanes);
+  const auto is_narrow = [&](IndexId id) {
+    return program.facts(id).range.low > INT32_MIN && program.facts(id).range.high < INT32_MAX;
+  };
+  const unsigned bits =
+      lanes > 1 && atom.kind != AtomKind::mul && is_narrow(atom.a) && is_narrow(atom.b) ? 32 : 64;
+  Value* x = splat(index(atom.a, bits), lanes);
+  Value* y = splat(index(atom.b, bits), lanes);
   switch (atom.kind) {
     case AtomKind::mul: return b.CreateMul(x, y);
     case AtomKind::min: return b.CreateSelect(b.CreateICmpSLT(x, y), x, y);
@@ -57,8 +62,8 @@ Value* Frame::operation(Atom atom) {
                   : b.CreateAShr(x, std::countr_zero<std::uint64_t>(divisor.low));
   if (divisor.low > 0 && program.facts(atom.a).range.low >= 0)
     return is_mod ? b.CreateURem(x, y) : b.CreateUDiv(x, y);
-  return emit_elementwise(b, machine, is_mod ? Fn::mod : Fn::floor_div, DType::i64, DType::i64,
-                          {x, y});
+  const DType type = bits == 32 ? DType::i32 : DType::i64;
+  return emit_elementwise(b, machine, is_mod ? Fn::mod : Fn::floor_div, type, type, {x, y});
 }
 
 /// In its own type, which for a comparison is a bool.
@@ -72,7 +77,8 @@ Value* Frame::term(Term term, unsigned bits) {
   llvm::Type* type = value->getType()->getWithNewType(b.getIntNTy(bits));
   if (value->getType() != type) {
     const Atom one = program.indices().atom(term.atom);
-    const bool is_signed = is_leaf(one.kind) && is_signed_integer(program[one.a].type);
+    const bool is_signed = is_leaf(one.kind) ? is_signed_integer(program[one.a].type)
+                                             : !value->getType()->isIntOrIntVectorTy(1);
     value = shared({value, none - 1, bits}, [&] {
       return value->getType()->isPointerTy() ? b.CreatePtrToInt(value, type)
                                              : b.CreateIntCast(value, type, is_signed);

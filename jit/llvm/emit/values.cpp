@@ -64,7 +64,7 @@ class ValueEmitter {
     llvm::Type* type = memory_type(frame_, result_.type, lanes);
     Value* value = nullptr;
     if (adjoins && load.mask == none) {
-      value = b_.CreateAlignedLoad(type, pointer, unaligned);
+      value = b_.CreateAlignedLoad(type, pointer, unaligned, load.is_volatile);
     } else {
       Value* zeros = as_vector(frame_, llvm::Constant::getNullValue(type), lanes);
       Value* mask = mask_of(frame_, load.mask, lanes);
@@ -72,9 +72,9 @@ class ValueEmitter {
                       : b_.CreateMaskedGather(type, frame_.splat(pointer, lanes), unaligned, mask,
                                               zeros);
       if (lanes == 1) value = b_.CreateExtractElement(value, std::uint64_t{0});
+      // A masked load cannot be marked volatile, so what it gave is kept instead.
+      if (load.is_volatile) b_.CreateStore(value, frame_.local(type), /*isVolatile=*/true);
     }
-    // A masked load cannot be marked volatile, so what it gave is kept instead.
-    if (load.is_volatile) b_.CreateStore(value, frame_.local(type), /*isVolatile=*/true);
     return result_.type == DType::boolean ? b_.CreateIsNotNull(value) : value;
   }
 

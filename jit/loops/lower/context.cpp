@@ -79,8 +79,11 @@ Integer Context::argument(int slot, std::string name, Interval range) {
 Integer Context::worker(int offset) {
   const auto [entry, is_new] = globals_.try_emplace({Role::worker, offset});
   if (is_new)
-    entry->second = program.add(
-        {.name = offset == none ? "worker" : "scratch", .role = Role::worker, .slot = offset});
+    entry->second = program.add({.name = offset == none                        ? "worker"
+                                         : offset == offsetof(Worker, faulted) ? "flag"
+                                                                               : "scratch",
+                                 .role = Role::worker,
+                                 .slot = offset});
   return program.value_of(entry->second);
 }
 

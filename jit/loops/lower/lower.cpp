@@ -317,9 +317,27 @@ class StepLowering {
   void lower(const Step& step, const Control& control) {
     const Node& node = graph_.nodes[control.node];
     context_.at(control.node);
-    if (node.op == Op::when)
-      return b_.when({context_.index(node.index)}, [&] { lower_block({node.body}, step.body); });
-    lower_loops({node.loop()}, 0, step.body);
+    const auto lower_body = [&] { lower_block({node.body}, step.body); };
+    if (node.op == Op::when) {
+      return b_.when({context_.index(node.index)}, lower_body, [&] {
+        if (is_condition_of_loop(graph_, control.node)) b_.add(Break{});
+      });
+    }
+    if (!graph_.loops[node.loop()].is_while) return lower_loops({node.loop()}, 0, step.body);
+    b_.nest(b_.loop("trip", program_.constant(0), program_.constant(INT64_MAX), 1, INT64_MAX), [&] {
+      const auto is_parallel = [&](LoopId id) { return graph_.loops[id].parallel; };
+      if (std::ranges::any_of(loops_around(graph_, node.block), is_parallel)) leave_after_fault();
+      lower_body();
+    });
+  }
+
+  /// The loop may be waiting for something that a worker which has stopped will never do.
+  void leave_after_fault() {
+    const VarId flag = context_.pointer("faulted", DType::u8, none, false);
+    b_.add(Let{flag, FromIndex{context_.worker(offsetof(Worker, faulted))}});
+    const Integer is_set =
+        program_.value_of(b_.let("", DType::u8, 1, Load{{flag, program_.constant(0)}, none, true}));
+    b_.add(Check{is_set, is_set, program_.constant(1), FaultKind::none});
   }
 
   void lower(const Step& step, const Grid& grid) { lower_loops(grid.loops, grid.work, step.body); }

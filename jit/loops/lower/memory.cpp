@@ -108,7 +108,8 @@ std::int64_t slot_step(const Buffer& buffer, const Storage& storage) {
 Call copy_call(Context& context, NodeId id, bool to_hbm, Integer address, Integer local) {
   Program& program = context.program;
   return {"tw_rt_copy",
-          {context.worker(), program.constant(id), program.constant(to_hbm ? 1 : 0), address, local,
+          {context.worker(), program.constant(context.schedule.original_of(id)),
+           program.constant(to_hbm ? 1 : 0), address, local,
            program.constant(size_of(context.graph.nodes[id].type)), program.constant(0)},
           std::vector<IndexId>(),
           true};
@@ -145,6 +146,7 @@ void allocate_buffer(Context& context, BufferId id, const Storage& storage) {
   if (buffer.space != Space::hbm) {
     context.buffers[id] = {
         context.allocate(print_buffer(context.graph, id), buffer.type, id, elements), &storage};
+    context.b.body().back().as<Allocate>()->is_carried = buffer.carried;
     return;
   }
   // A launch's scratch is always one piece.
@@ -243,7 +245,8 @@ VarId check_bounds(Context& context, NodeId id, std::uint32_t spanned, VarId mas
       }
       const FaultKind kind =
           comes_from_data(graph, bound) ? FaultKind::index_out_of_range : FaultKind::out_of_bounds;
-      context.b.add(Check{span.low, span.high, size, kind, id, number, mask});
+      context.b.add(
+          Check{span.low, span.high, size, kind, context.schedule.original_of(id), number, mask});
     }
   }
   return mask;

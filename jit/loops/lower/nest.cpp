@@ -183,8 +183,7 @@ class NestLowering {
   VarId identity(NodeId id) {
     const Node& node = graph_.nodes[id];
     if (node.op == Op::matmul) return b_.literal(node.type, 0);
-    const VarId neutral =
-        b_.literal(node.type, identity_of(node.op == Op::scan ? Fn::add : node.fn, node.type));
+    const VarId neutral = b_.literal(node.type, identity_of(node.fn, node.type));
     // A sum of nothing is +0.
     const Integer has_terms = context_.has_elements(nest_.dims, inner_);
     if (node.fn != Fn::add || !is_float(node.type) || has_terms.constant() == 1) return neutral;
@@ -208,8 +207,8 @@ class NestLowering {
     }
     when_live(inner_, [&] {
       for (const auto& [id, state] : states_) {
-        if (graph_.nodes[id].operands.size() == 3)
-          b_.add(Assign{state, Evaluator(context_).value(inputs_at(graph_, point(id))[2])});
+        if (graph_.nodes[id].op == Op::scan && graph_.nodes[id].operands.size() > 1)
+          b_.add(Assign{state, Evaluator(context_).value(inputs_at(graph_, point(id)).back())});
       }
       loops(folded_, [&] { step(); });
     });
@@ -280,11 +279,11 @@ class NestLowering {
     const DType type = graph_.nodes[id].type;
     const std::vector<Use> inputs = inputs_at(graph_, point(id));
     std::vector<VarId> operands = {evaluator.value(inputs[0])};
-    if (inputs.size() > 1) operands.push_back(evaluator.value(inputs[1]));
+    if (inputs.size() == 3) operands.push_back(evaluator.value(inputs[1]));
     context_.at(id);
     VarId state = b_.let("", type, 1, loops::Read{}, {states_.at(id)});
-    state = inputs.size() > 1 ? b_.multiply_add(operands[0], state, operands[1])
-                              : b_.apply(Fn::add, type, {state, operands[0]});
+    state = inputs.size() == 3 ? b_.multiply_add(operands[0], state, operands[1])
+                               : b_.apply(graph_.nodes[id].fn, type, {state, operands[0]});
     b_.add(Assign{states_.at(id), state});
     evaluator.define(result(id), state);
   }

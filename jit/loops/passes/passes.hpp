@@ -15,6 +15,9 @@ void fuse_stages(Program& program);
 /// Cuts long sums of floats into parts, and those into parts, so that their error stays small.
 void cascade_sums(Program& program);
 
+/// Splits a vector loop into its borders, and an interior with no clamps, masks or checks.
+void split_borders(Program& program);
+
 /// Gives loops the lanes of their shapes, and their tails. A loop may have others inside it.
 void vectorise(Program& program);
 
@@ -34,8 +37,8 @@ void shuffle_stores(Program& program);
 /// Spells out Accumulate as arithmetic, and leaves only values to be folded.
 void expand_reductions(Program& program);
 
-/// Lets a vector's first and last lanes vouch for those between, away from a tensor's edges.
-void shorten_checks(Program& program);
+/// Holds small tiles that a loop carries in accumulators, for as long as that loop runs.
+void keep_in_registers(Program& program);
 
 /// Gives a loop that would wait for the divider the same quotients from a reciprocal.
 void multiply_by_reciprocals(Program& program);

@@ -49,6 +49,7 @@ class Simplifier {
           continue;
         }
       }
+      drop_true_mask(made);
       if (!std::visit([&](const auto& what) { return is_needed(what); }, made.what)) continue;
       if (!statement.body.empty() || !statement.otherwise.empty()) {
         // Each worker computes for itself what it can.
@@ -61,6 +62,31 @@ class Simplifier {
       }
       to.push_back(std::move(made));
     }
+  }
+
+  void drop_true_mask(Statement& statement) const {
+    const auto drop = [&](VarId& mask) { mask = always_.contains(mask) ? none : mask; };
+    if (auto* store = statement.as<Store>()) drop(store->mask);
+    if (auto* check = statement.as<Check>()) drop(check->mask);
+    if (statement.computes<Load>() != nullptr)
+      drop(std::get<Load>(statement.as<Let>()->operation).mask);
+  }
+
+  /// The operand that a Let only repeats, or `none`.
+  [[nodiscard]] VarId repeated(const Let& let) const {
+    const auto* apply = std::get_if<Apply>(&let.operation);
+    if (apply == nullptr) return none;
+    const std::vector<VarId>& operands = let.operands;
+    VarId same = none;
+    if (apply->fn == Fn::bitcast) same = operands[0];
+    if ((apply->fn == Fn::select || apply->fn == Fn::bit_and) && always_.contains(operands[0]))
+      same = operands[1];
+    if (apply->fn == Fn::bit_and && always_.contains(operands[1])) same = operands[0];
+    const Variable& result = program_[let.result];
+    return same != none && program_[same].type == result.type &&
+                   program_[same].lanes == result.lanes
+               ? same
+               : none;
   }
 
   /// What has this key already; otherwise `value`, which has it from now on.
@@ -88,12 +114,13 @@ class Simplifier {
     if (std::holds_alternative<Read>(let.operation) || std::holds_alternative<Fold>(let.operation))
       return true;
     const Variable& result = program_[let.result];
-    if (const auto* apply = std::get_if<Apply>(&let.operation);
-        apply != nullptr && apply->fn == Fn::bitcast &&
-        program_[let.operands[0]].type == result.type) {
-      copier_.rename(let.result, let.operands[0]);
+    if (const VarId same = repeated(let); same != none) {
+      copier_.rename(let.result, same);
       return false;
     }
+    if (const auto* literal = std::get_if<Literal>(&let.operation);
+        literal != nullptr && result.type == DType::boolean && literal->bits != 0)
+      always_.insert(let.result);
     Key key = {static_cast<std::int64_t>(let.operation.index()),
                static_cast<std::int64_t>(result.type), static_cast<std::int64_t>(result.role),
                result.lanes, result.memory};
@@ -160,6 +187,7 @@ class Simplifier {
   Program& program_;
   Copier copier_;
   Known known_;
+  std::set<VarId> always_;  ///< The bools that are true.
   std::vector<Known::iterator> defined_;
   std::map<int, std::vector<Contents>> contents_;  ///< By memory, since the last branch.
 };

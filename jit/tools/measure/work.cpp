@@ -90,7 +90,7 @@ class WorkCounter {
     }
     if (!is_float(node.type)) return 0;
     if (node.op == Op::reduce) return elements(operand(node, 0));
-    if (node.op == Op::scan) return elements(node) * (node.operands.size() == 1 ? 1 : 2);
+    if (node.op == Op::scan) return elements(node) * (node.operands.size() == 3 ? 2 : 1);
     return node.op == Op::store && node.atomic ? elements(node) : 0;
   }
 
@@ -116,6 +116,10 @@ class WorkCounter {
   void count_loop(const Node& node, double times, std::uint64_t budget) {
     const auto id = node.loop();
     const Loop& loop = graph_.loops[id];
+    if (loop.is_while) {
+      work_.exact = false;
+      return count_block(node.body, times, budget);
+    }
     const std::int64_t begin = value_or(loop.begin, 0);
     const std::int64_t end = value_or(loop.end, begin + loop.step);
     if (end <= begin) return;

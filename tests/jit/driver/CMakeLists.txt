@@ -21,5 +21,5 @@ foreach(name run inputs tools report)
   add_test(NAME command_line_${name}
     COMMAND ${numpy_python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(command_line_${name} PROPERTIES
-    ENVIRONMENT "PROGRAM=$<TARGET_FILE:my_kernels>;TILEWRIGHT_CACHE=off" SKIP_RETURN_CODE 77)
+    ENVIRONMENT "PROGRAM=$<TARGET_FILE:my_kernels>;TILEWRIGHT_CACHE=off;TILEWRIGHT_VERIFY=1" SKIP_RETURN_CODE 77)
 endforeach()

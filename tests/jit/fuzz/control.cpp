@@ -62,6 +62,7 @@ Range Generator::some_range(bool parallel, std::int64_t most, std::int64_t budge
 }
 
 void Generator::loop(Range range, const std::function<void(const Axis&)>& fill) {
+  if (!range.parallel && range.capacity == 0 && choose_.percent(30)) return repeat(range, fill);
   range.id = next_id_++;
   const int form = choose_.weighted({6, 6, 2, exotic_ / 10});
   Code<Index> end = number<Index>(range.end);

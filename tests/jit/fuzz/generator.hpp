@@ -159,6 +159,11 @@ class Generator {
   Expr rearranged(DType type, const Shape& shape, int depth);
   Expr sliced(DType type, const Shape& shape, int depth);
 
+  // combiners.cpp
+  Expr combination(DType type, const Shape& shape, int depth);
+  /// A while_loop that counts its trips in a tile.
+  void repeat(Range range, const std::function<void(const Axis&)>& fill);
+
   // control.cpp: blocks, loops and branches.
   /// Runs `fill`, which emits statements, in a scope of its own.
   Statement block(const std::function<void()>& fill);

@@ -19,6 +19,7 @@ Expr across(const std::string& name, DType result, const Expr& a, const std::vec
 }  // namespace
 
 Expr Generator::reduction(DType type, const Shape& shape, int depth) {
+  if (type != DType::boolean && choose_.percent(12)) return combination(type, shape, depth);
   Shape source = shape;
   std::vector<int> axes;
   double count = 1;
@@ -58,6 +59,7 @@ Expr Generator::reduction(DType type, const Shape& shape, int depth) {
 }
 
 Expr Generator::scan(DType type, const Shape& shape, int depth) {
+  if (choose_.percent(30)) return combination(type, shape, depth);
   const int axis = choose_.between(1, static_cast<int>(shape.size()) - 1);
   const auto length = static_cast<double>(shape[axis].capacity);
   const bool linear = is_float(type) && choose_.percent(50);

@@ -116,21 +116,62 @@ TEST_CASE_METHOD(Sample, "reductions: plain assignments are left alone") {
   check_left_alone(expand_reductions);
 }
 
-TEST_CASE_METHOD(Sample, "checks: lanes are checked one by one only at an edge") {
-  const Integer first = argument("first", {-100, 100});
-  check(first + program.lane(8), n);
-  less(first,
-       0);  // Operands print oldest first, and C++ compilers differ on which they make first.
-  check_pass(shorten_checks, R"(
-    if first < 0 or n - 8 < first:
-      check first + lane in [0, n)
+TEST_CASE_METHOD(Sample, "borders: the interior has no clamp, mask or check") {
+  loop("i", number(100), [&](Integer i) {
+    const VarId inside =
+        b.apply(Fn::cast, DType::boolean, {b.from_index("", DType::i32, less(i, 98))});
+    check(i, number(99));
+    store(y, i, load("", x, max(i - 1, 0))).mask = inside;
+  }).shape = {.lanes = 8, .register_lanes = 8, .has_borders = true};
+  check_pass(split_borders, R"(
   )");
 }
 
-TEST_CASE_METHOD(Sample, "checks: a scalar, and lanes that come from data, are left alone") {
-  check(argument("first"), n);
-  check(program.value_of(load("id", tensor("ids", DType::i32), program.lane(8))), n);
-  check_left_alone(shorten_checks);
+TEST_CASE_METHOD(Sample, "borders: addresses that come from data are left alone") {
+  const VarId ids = tensor("ids", DType::i32);
+  loop("i", n, [&](Integer i) {
+    const Integer id = program.value_of(load("id", ids, i));
+    check(id, n);
+    store(y, i, load("", x, max(id, 0)));
+  }).shape = {.lanes = 8, .register_lanes = 8, .has_borders = true};
+  check_left_alone(split_borders);
+}
+
+TEST_CASE_METHOD(Sample, "registers: a carried tile is loaded before its loop and stored after") {
+  const VarId tile = allocate("tile", 8);
+  b.body().back().as<Allocate>()->is_carried = true;
+  loop("i", n, [&](Integer i) {
+    const VarId term = load("term", x, (i * 8) + program.lane(8));
+    store(tile, program.lane(8),
+          b.apply(Fn::add, DType::f32, {load("old", tile, program.lane(8)), term}));
+  });
+  check_pass(keep_in_registers, R"(
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "registers: a tile that is indexed at run time is left alone") {
+  const VarId tile = allocate("tile", 8);
+  b.body().back().as<Allocate>()->is_carried = true;
+  loop("i", n, [&](Integer i) { store(tile, mod(i, 8), load("", x, i)); });
+  check_left_alone(keep_in_registers);
+}
+
+TEST_CASE_METHOD(Sample, "divisions: one divisor for a whole loop becomes a corrected reciprocal") {
+  const VarId total = load("total", x, n);
+  loop("i", n, [&](Integer i) {
+    const Integer at = (i * 16) + program.lane(16);
+    store(y, at, b.apply(Fn::div, DType::f32, {load("t", x, at), total}));
+  });
+  check_pass(multiply_by_reciprocals, R"(
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "divisions: a divisor that changes is left alone") {
+  loop("i", n, [&](Integer i) {
+    const Integer at = (i * 16) + program.lane(16);
+    store(y, at, b.apply(Fn::div, DType::f32, {load("t", x, at), load("total", x, i)}));
+  });
+  check_left_alone(multiply_by_reciprocals);
 }
 
 TEST_CASE_METHOD(Sample, "cache-hints: each cache line is prefetched once") {

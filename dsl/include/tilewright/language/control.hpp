@@ -33,6 +33,8 @@ class Scope {
   Index loop(const Index& count, bool parallel);
   Slice loop(const TileRange& range, bool parallel);
   Batch loop(const BatchRange& range, bool parallel);
+  /// A loop that ends when the `branch` that follows is not taken.
+  void repeat();
   void branch(const Index& condition);
 
  private:
@@ -103,6 +105,17 @@ void when(const detail::lang::Operand& condition, Body&& body, Otherwise&& other
   const Index holds = condition_of(condition, where);
   when(holds, body, where);
   when(!holds, otherwise, where);
+}
+
+/// Runs `body` for as long as `condition` gives an Index or a 1x1 tile that is not zero. Both may
+/// assign to outer tiles.
+template <std::invocable Condition, std::invocable Body>
+void while_loop(Condition&& condition, Body&& body,
+                detail::Location where = detail::lang::Here::current()) {
+  detail::lang::Scope scope(where);
+  scope.repeat();
+  scope.branch(detail::lang::condition_of(condition(), where));
+  body();
 }
 
 /// Reads a 1x1 integer or bool tile. A dead element reads as zero.

@@ -1,0 +1,238 @@
+#include <algorithm>
+
+#include "jit/loops/passes/passes.hpp"
+#include "jit/loops/walk.hpp"
+#include "jit/rewrite/interior.hpp"
+
+namespace tilewright::detail::loops {
+namespace {
+
+using Definitions = std::unordered_map<VarId, Let>;
+
+/// Finds where in a loop its clamps, masks and checks have no effect.
+class Interior {
+ public:
+  Interior(Program& program, const Definitions& definitions, const Statement& statement)
+      : begin(program.integer(statement.as<For>()->begin)),
+        end(program.integer(statement.as<For>()->end)),
+        holds(program.constant(1)),
+        program_(program),
+        definitions_(definitions),
+        counter_{AtomKind::variable, defined_by(statement)} {
+    for_each_statement(statement.body, [&](const Statement& inner) {
+      is_counter_[defined_by(inner)] = inner.as<For>() != nullptr;
+    });
+    body = statement.body;
+    settle(body);
+  }
+
+  Integer begin;
+  Integer end;
+  Integer holds;  ///< If not, there is no interior.
+  Body body;
+  std::set<VarId> true_masks;
+  bool gains = false;  ///< Something that was settled would have cost work in every lane.
+
+ private:
+  void settle(Body& statements) {
+    std::erase_if(statements, [&](const Statement& statement) {
+      const auto* check = statement.as<Check>();
+      if (check == nullptr) return false;
+      const Integer size = program_.integer(check->size);
+      const Integer low = settled(check->low);
+      const Integer high = settled(check->high);
+      return require({low, high, size - 1 - low, size - 1 - high}, {low, high});
+    });
+    for (Statement& statement : statements) {
+      auto* let = statement.as<Let>();
+      if (auto* load = let == nullptr ? nullptr : std::get_if<Load>(&let->operation)) {
+        load->from.offset = settled(load->from.offset);
+        settle_mask(load->mask);
+      } else if (auto* store = statement.as<Store>()) {
+        store->to.offset = settled(store->to.offset);
+        settle_mask(store->mask);
+      }
+      settle(statement.body);
+      settle(statement.otherwise);
+    }
+  }
+
+  [[nodiscard]] std::int64_t slope(IndexId id) const {
+    return program_.indices().coefficient(id, counter_).value_or(1);
+  }
+
+  /// The least that `id` can be over the loops inside, as the counter's multiple plus an invariant.
+  std::optional<Integer> least(Integer id) {
+    for (const Atom leaf : program_.indices().leaves(id)) {
+      const auto scale = program_.indices().coefficient(id, leaf);
+      const auto inner = is_counter_.find(leaf.a);
+      if (leaf != counter_ && inner == is_counter_.end()) continue;
+      if (!scale || (leaf != counter_ && !inner->second)) return {};
+      if (leaf == counter_) continue;
+      const Integer value = program_.value_of(leaf.a);
+      id = id + ((program_.constant(*scale > 0 ? value.range().low : value.range().high) - value) *
+                 *scale);
+    }
+    return id;
+  }
+
+  /// Keeps the interior to where all of `margins` are 0 or more. They are differences of `parts`.
+  bool require(const std::vector<Integer>& margins, const std::vector<Integer>& parts) {
+    const auto may_wrap = [](Integer id) { return id.range().low == INT64_MIN; };
+    std::vector<Integer> lowest;
+    for (const Integer margin : margins) {
+      if (const auto own = least(margin); own && !may_wrap(margin) && !may_wrap(*own))
+        lowest.push_back(*own);
+    }
+    if (lowest.size() < margins.size() || std::ranges::any_of(parts, may_wrap)) return false;
+    for (const Integer margin : lowest) {
+      const std::int64_t scale = slope(margin);
+      const Integer rest = margin - (program_.value_of(counter_.a) * scale);
+      if (margin.range().low >= 0) continue;
+      if (scale > 0) begin = max(begin, floor_div(rest, scale) * -1);
+      if (scale < 0) end = min(end - 1, floor_div(rest, -scale)) + 1;
+      if (scale == 0) holds = both(holds, less(program_.constant(-1), rest));
+      gains = gains || scale != 0;
+    }
+    return true;
+  }
+
+  Integer settled(IndexId id) {
+    if (program_.indices().depth(id) == 0 || slope(id) == 0) return program_.integer(id);
+    const Affine sum = program_.indices()[id];
+    std::vector<std::pair<IndexId, std::int64_t>> parts;
+    for (const Term& term : sum.terms) {
+      const Atom atom = program_.indices().atom(term.atom);
+      parts.emplace_back(is_leaf(atom.kind) ? program_.of_atom(term.atom) : settled(atom),
+                         term.scale);
+    }
+    return program_.combination(sum.constant, parts);
+  }
+
+  Integer settled(Atom atom) {
+    Integer a = settled(atom.a);
+    Integer b = settled(atom.b);
+    const bool clamps = atom.kind == AtomKind::min || atom.kind == AtomKind::max;
+    if (clamps && slope(a) == 0) std::swap(a, b);
+    const bool is_plain =
+        slope(a) != 0 && slope(b) == 0 &&
+        (clamps ? require({atom.kind == AtomKind::min ? b - a : a - b}, {a, b})
+                : atom.kind == AtomKind::mod && wraps_seldom(a.range(), b.range()) &&
+                      require({a, b - 1 - a}, {a, b}));
+    return is_plain ? a : program_.binary(atom.kind, a, b);
+  }
+
+  /// Assumes that the comparisons of positions in a mask hold.
+  bool settle_mask(VarId id) {
+    const auto found = definitions_.find(id);
+    if (found == definitions_.end() || true_masks.contains(id)) return true_masks.contains(id);
+    const Let& let = found->second;
+    if (const auto* from = std::get_if<FromIndex>(&let.operation)) {
+      const auto atom = program_.indices().as_atom(from->index);
+      if (!atom || atom->kind != AtomKind::less) return false;
+      const Integer a = settled(atom->a);
+      const Integer b = settled(atom->b);
+      if (!require({b - 1 - a}, {a, b})) return false;
+      gains = true;
+    } else if (!std::ranges::all_of(settle_each(let.operands), std::identity())) {
+      return false;
+    }
+    if (program_[id].type == DType::boolean) true_masks.insert(id);
+    return true;
+  }
+
+  std::vector<bool> settle_each(const std::vector<VarId>& masks) {
+    std::vector<bool> results;
+    for (const VarId mask : masks) results.push_back(settle_mask(mask));
+    return results;
+  }
+
+  Program& program_;
+  const Definitions& definitions_;
+  Atom counter_;
+  std::map<VarId, bool> is_counter_;  ///< For each variable that the body defines.
+};
+
+class Splitter {
+ public:
+  explicit Splitter(Program& program) : program_(program) {
+    for_each_statement(program.body, [&](const Statement& statement) {
+      const auto* apply = statement.computes<Apply>();
+      const bool joins = apply != nullptr && (apply->fn == Fn::bit_and || apply->fn == Fn::cast) &&
+                         program[defined_by(statement)].type == DType::boolean;
+      if (joins || statement.computes<FromIndex>() != nullptr)
+        definitions_[defined_by(statement)] = *statement.as<Let>();
+    });
+  }
+
+  void split(Builder& b, Statement& statement) {
+    const auto* loop = statement.as<For>();
+    if (loop != nullptr && loop->shape.has_borders) {
+      Interior interior(program_, definitions_, statement);
+      if (interior.gains) return add_parts(b, statement, interior);
+    }
+    b.add(std::move(statement));
+  }
+
+ private:
+  void add_parts(Builder& b, const Statement& statement, Interior& interior) {
+    b.where = statement.where;
+    const For loop = *statement.as<For>();
+    const Integer begin = program_.integer(loop.begin);
+    const Integer end = program_.integer(loop.end);
+    const Integer first = min(interior.begin, end);
+    const Integer last = first + (max(interior.end - first, 0) * interior.holds);
+    add_border(b, statement, begin, first);
+    const VarId always = b.literal(DType::boolean, 1);
+    Copier copier(program_);
+    for (const VarId mask : interior.true_masks) copier.rename(mask, always);
+    for_each_body(interior.body, [&](Body& body) {
+      std::erase_if(body, [&](const Statement& one) {
+        return interior.true_masks.contains(defined_by(one));
+      });
+    });
+    add_loop(b, loop, interior.body, first, last, copier);
+    add_border(b, statement, last, end);
+  }
+
+  /// A few elements are quicker one by one than in a masked vector that must gather them.
+  void add_border(Builder& b, const Statement& statement, Integer begin, Integer end) {
+    For loop = *statement.as<For>();
+    loop.shape = {loop.shape.register_lanes, loop.shape.register_lanes};
+    add_loop(b, loop, statement.body, begin, end, Copier(program_), ".border");
+  }
+
+  void add_loop(Builder& b, const For& like, const Body& body, Integer begin, Integer end,
+                Copier copier, const char* suffix = "") {
+    For made = b.loop(program_[like.counter].name + suffix, begin, end, 1, like.most);
+    if (made.most == 0) return;
+    made.shape = like.shape;
+    copier.rename(like.counter, made.counter);
+    Body copied = copier.copy(body);
+    // A vector that ran past this part's end would land on the next.
+    for_each_body(copied, [](Body& inner) {
+      for (Statement& statement : inner) {
+        if (auto* store = statement.as<Store>()) store->is_padded = false;
+      }
+    });
+    b.add(made).body = std::move(copied);
+  }
+
+  Program& program_;
+  Definitions definitions_;
+};
+
+}  // namespace
+
+void split_borders(Program& program) {
+  Splitter splitter(program);
+  for_each_body(program.body, [&](Body& body) {
+    Body result;
+    result.reserve(body.size());
+    Builder builder(program, result);
+    for (Statement& statement : body) splitter.split(builder, statement);
+    body = std::move(result);
+  });
+}
+
+}  // namespace tilewright::detail::loops

@@ -1,0 +1,86 @@
+#include "jit/rewrite/interior.hpp"
+
+#include <algorithm>
+
+#include "dsl/graph/query.hpp"
+#include "dsl/trace/pattern.hpp"
+#include "jit/rewrite/access.hpp"
+#include "jit/rewrite/coordinates.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// `id` where no clamp has any effect.
+IndexId unclamped(Graph& graph, IndexId id, const Dims& dims, std::uint32_t& bordered) {
+  Indices& indices = graph.indices;
+  const Affine sum = indices[id];
+  std::vector<std::pair<IndexId, std::int64_t>> parts;
+  for (const Term& term : sum.terms) {
+    const Atom atom = indices.atom(term.atom);
+    IndexId value = indices.of_atom(term.atom);
+    if (!is_leaf(atom.kind) && !is_uniform(graph, value)) {
+      const IndexId a = unclamped(graph, atom.a, dims, bordered);
+      const IndexId b = unclamped(graph, atom.b, dims, bordered);
+      const bool clamps = (atom.kind == AtomKind::min || atom.kind == AtomKind::max) &&
+                          is_uniform(graph, a) != is_uniform(graph, b);
+      const bool wraps = atom.kind == AtomKind::mod && is_uniform(graph, b) &&
+                         wraps_seldom(range_of(graph, a, dims), range_of(graph, b));
+      if (clamps || wraps) bordered |= axes_in(graph, value);
+      value = clamps || wraps ? (is_uniform(graph, a) ? b : a) : indices.binary(atom.kind, a, b);
+    }
+    parts.emplace_back(value, term.scale);
+  }
+  return indices.combination(sum.constant, parts);
+}
+
+bool compares_positions(const Graph& graph, NodeId id, int depth) {
+  const Node& node = graph.nodes[id];
+  if (node.type != DType::boolean || depth == 0) return false;
+  if (is_map(node, Fn::bit_and)) {
+    return std::ranges::all_of(
+        node.operands, [&](NodeId one) { return compares_positions(graph, one, depth - 1); });
+  }
+  const auto atom = node.op == Op::index ? graph.indices.as_atom(node.index) : std::nullopt;
+  return atom && atom->kind == AtomKind::less;
+}
+
+}  // namespace
+
+bool wraps_seldom(Interval a, Interval size) {
+  if (size.low != size.high) return a.low < 0 || a.high > INT32_MAX;
+  return size.low > 0 && a.low >= -size.low / 2 && a.high - size.low <= size.low / 2;
+}
+
+bool compares_positions(const Graph& graph, NodeId id) {
+  constexpr int deepest = 8;
+  return compares_positions(graph, id, deepest);
+}
+
+std::optional<Interior> interior_of(Graph& graph, const Node& node) {
+  if (!is_access(node) || node.address != none || node.atomic || is_volatile(graph, node) ||
+      reach_of(graph, node) != Reach::guarded ||
+      (node.mask != none && !compares_positions(graph, node.mask)))
+    return {};
+  Interior interior{node};
+  for (int axis = 0; node.mask != none && axis < std::ssize(node.dims); ++axis)
+    interior.bordered |= graph.nodes[node.mask].dims[axis].capacity > 1 ? 1U << axis : 0;
+  MemrefTileND access = graph.accesses[node.access];
+  access.bounds.clear();
+  for (IndexId& index : access.indices)
+    index = unclamped(graph, index, node.dims, interior.bordered);
+  if (in_hbm(graph, node)) {
+    const AccessPattern more = lang::split_offset(
+        graph.indices, unclamped(graph, access.pattern.offset, node.dims, interior.bordered),
+        static_cast<int>(node.dims.size()));
+    access.pattern.offset = more.offset;
+    for (std::size_t d = 0; d < more.steps.size(); ++d)
+      access.pattern.steps[d] = graph.indices.add(access.pattern.steps[d], more.steps[d]);
+  }
+  interior.access.mask = none;
+  interior.access.access = static_cast<AccessId>(graph.accesses.size());
+  graph.accesses.push_back(std::move(access));
+  if (reach_of(graph, interior.access) != Reach::tile) return {};
+  return interior;
+}
+
+}  // namespace tilewright::detail

@@ -1,0 +1,177 @@
+#include "jit/schedule/long_sums.hpp"
+
+#include <algorithm>
+
+#include "dsl/graph/query.hpp"
+#include "jit/machine/tuning.hpp"
+#include "jit/rewrite/access.hpp"
+#include "jit/rewrite/edit.hpp"
+#include "jit/schedule/reads.hpp"
+#include "jit/schedule/spans.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+using namespace tuning;
+
+class SumCutter {
+ public:
+  explicit SumCutter(Schedule& schedule)
+      : schedule_(schedule), graph_(schedule.graph), written_(written_buffers(graph_)) {}
+
+  void visit(BlockId block) {
+    const std::vector<NodeId> nodes = graph_.blocks[block].nodes;
+    std::vector<NodeId> rebuilt;
+    Span span(graph_, written_, block);
+    // Sums wait for their first reader, so that those over one tile read it once between them.
+    std::vector<NodeId> sums;
+    const auto finish = [&] {
+      if (std::ranges::any_of(sums, [&](NodeId id) { return needs_loop(id); }))
+        cut(sums, span, rebuilt);
+      rebuilt.insert(rebuilt.end(), sums.begin(), sums.end());
+      sums.clear();
+    };
+    for (const NodeId id : nodes) {
+      const auto waits = [&](NodeId input) { return std::ranges::count(sums, input) > 0; };
+      const bool is_long = long_axis(id) != none;
+      if (!is_value(graph_.nodes[id].op) ||
+          std::ranges::any_of(inputs_of(graph_.nodes[id]), waits) ||
+          (is_long && !sums.empty() && !may_share(sums[0], id)))
+        finish();
+      (is_long ? sums : rebuilt).push_back(id);
+      span.pass(id);
+    }
+    finish();
+    graph_.blocks[block].nodes = rebuilt;
+    for (const NodeId id : nodes) {
+      if (graph_.nodes[id].body != none) visit(graph_.nodes[id].body);
+    }
+  }
+
+ private:
+  /// The axis of the node's domain that it folds, if that is a long one.
+  int long_axis(NodeId id) {
+    const Node& node = graph_.nodes[id];
+    if (!is_reduction(node) || node.ordered) return none;
+    const bool multiplies = node.op == Op::matmul;
+    const Dim dim = domain_of(graph_, id)[multiplies ? 2 : 0];
+    if (graph_.indices.as_constant(dim.length) != dim.capacity) return none;
+    if (!multiplies) return has_axis(node.axes, 0) && dim.capacity > 2 * summed_rows ? 0 : none;
+    const std::int64_t bytes = dim.capacity * size_of(graph_.nodes[node.operands[1]].type);
+    return bytes > depth_bytes && node.dims[0].capacity > few_rows &&
+                   node.dims[1].capacity > few_rows
+               ? 2
+               : none;
+  }
+
+  /// Sums that stay in registers are added in a cascade already.
+  [[nodiscard]] bool needs_loop(NodeId id) const {
+    const Node& node = graph_.nodes[id];
+    if (node.op == Op::matmul) return true;
+    const Dims& dims = graph_.nodes[node.operands[0]].dims;
+    return node.fn == Fn::add && is_float(node.type) &&
+           element_count(dims) / dims[0].capacity * size_of(node.type) > longest_row_in_registers;
+  }
+
+  bool may_share(NodeId a, NodeId b) {
+    return graph_.nodes[a].op == Op::reduce && graph_.nodes[b].op == Op::reduce &&
+           domain_of(graph_, a) == domain_of(graph_, b);
+  }
+
+  /// A node with the shape and the place of `like`.
+  [[nodiscard]] Node node_like(const Node& like, Op op, DType type,
+                               std::vector<NodeId> operands = {}, Fn fn = Fn::add) const {
+    Node node;
+    node.op = op;
+    node.fn = fn;
+    node.type = type;
+    node.dims = like.dims;
+    node.operands = std::move(operands);
+    node.block = like.block;
+    node.where = like.where;
+    return node;
+  }
+
+  /// Declares a carried tile for the sum's total so far, and returns an access to all of it.
+  AccessId start_total(const Node& sum, DType type, Fn fn, std::vector<NodeId>& block) {
+    const auto add = [&](Node node) {
+      block.push_back(static_cast<NodeId>(graph_.nodes.size()));
+      graph_.nodes.push_back(std::move(node));
+      return block.back();
+    };
+    Buffer buffer;
+    buffer.name = "total";
+    buffer.type = type;
+    buffer.space = Space::sbuf;
+    buffer.dims = sum.dims;
+    buffer.scope = sum.block;
+    buffer.carried = true;
+    buffer.where = sum.where;
+    MemrefTileND access;
+    access.buffer = static_cast<BufferId>(graph_.buffers.size());
+    access.dims = sum.dims;
+    access.indices = own_coordinates(graph_, sum.dims);
+    graph_.buffers.push_back(std::move(buffer));
+    written_.insert(access.buffer);
+    Node declare = node_like(sum, Op::declare, type);
+    declare.dims.clear();
+    declare.payload = payload::Buffer{access.buffer};
+    add(std::move(declare));
+    Node identity = node_like(sum, Op::literal, type);
+    identity.payload = payload::Bits{sum.op == Op::matmul ? 0 : identity_of(fn, type)};
+    Node store = node_like(sum, Op::store, type, {add(std::move(identity))});
+    store.access = static_cast<AccessId>(graph_.accesses.size());
+    graph_.accesses.push_back(std::move(access));
+    return graph_.nodes[add(std::move(store))].access;
+  }
+
+  /// Each sum becomes a conversion of its total, which the loop before it has left in memory.
+  void cut(const std::vector<NodeId>& sums, const Span& span, std::vector<NodeId>& block) {
+    const bool multiplies = graph_.nodes[sums[0]].op == Op::matmul;
+    Pieces pieces(graph_, sums[0], domain_of(graph_, sums[0])[long_axis(sums[0])],
+                  multiplies ? cut_rows : summed_rows, false, [&](NodeId id, int along) {
+                    return is_cheap_to_repeat(graph_.nodes[id]) && span.may_move(id, along);
+                  });
+    std::vector<NodeId> parts;
+    for (const NodeId id : sums) {
+      Node part = graph_.nodes[id];
+      part.operands[0] = pieces.of(part.operands[0], multiplies ? 1 : 0);
+      if (multiplies) part.operands[1] = pieces.of(part.operands[1], 0);
+      parts.push_back(pieces.add(std::move(part)));
+    }
+    std::vector<Node> totals;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      const Node sum = graph_.nodes[sums[i]];
+      const Fn fn = multiplies ? Fn::add : sum.fn;
+      const DType type = !multiplies && needs_loop(sums[i]) ? DType::f64 : sum.type;
+      Node total = node_like(sum, Op::load, type);
+      total.access = start_total(sum, type, fn, block);
+      const NodeId part = type == sum.type
+                              ? parts[i]
+                              : pieces.add(node_like(sum, Op::map, type, {parts[i]}, Fn::cast));
+      Node store = total;
+      store.op = Op::store;
+      store.operands = {pieces.add(node_like(sum, Op::map, type, {pieces.add(total), part}, fn))};
+      pieces.add(std::move(store));
+      totals.push_back(std::move(total));
+    }
+    adopt(schedule_, pieces);
+    block.push_back(pieces.loop);
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      block.push_back(static_cast<NodeId>(graph_.nodes.size()));
+      graph_.nodes.push_back(std::move(totals[i]));
+      Node& sum = graph_.nodes[sums[i]];
+      sum = node_like(sum, Op::map, sum.type, {block.back()}, Fn::cast);
+    }
+  }
+
+  Schedule& schedule_;
+  Graph& graph_;
+  std::set<BufferId> written_;
+};
+
+}  // namespace
+
+void cut_long_sums(Schedule& schedule) { SumCutter(schedule).visit(0); }
+
+}  // namespace tilewright::detail

@@ -1,0 +1,2 @@
+tilewright_test(control tilewright_jit)
+set_target_properties(control_test PROPERTIES UNITY_BUILD ON)
