@@ -179,9 +179,9 @@ void check_indirect(const Graph& graph, const Target& target) {
     const Node& address = graph.nodes[node.address];
     refuse(
         graph, "indirect-free-axis", node.where,
-        fmt::format("the addresses {} into {} vary along a free axis, which the DMA of {} cannot "
-                    "do in HBM. Give one address for each partition ([P, 1]), load the rows and "
-                    "gather on chip, or use Target::cpu()",
+        fmt::format("the addresses {} into {} vary along a free axis, which {} does not allow in "
+                    "HBM. Give one address for each partition ([P, 1]), or load the rows and "
+                    "gather on chip",
                     capacities(address.type, address.dims), quoted(graph, buffer), target.name));
   }
 }

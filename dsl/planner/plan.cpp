@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "dsl/graph/mistake.hpp"
 #include "dsl/graph/print.hpp"
 #include "dsl/planner/passes.hpp"
 
@@ -29,6 +30,7 @@ void check_target(const Graph& graph, const Target& target, Location call) {
   at_least("matmul_k", target.matmul_k, 0);
   at_least("matmul_n", target.matmul_n, 0);
   at_least("free_dims", target.free_dims, 1);
+  at_least("indirect_dims", target.indirect_dims, 0);
   constexpr std::int64_t largest_bank = std::int64_t{1} << 40;
   if (target.psum_bank_bytes > largest_bank) {
     refuse(graph, "bad-argument", call,
@@ -70,7 +72,7 @@ void check_outputs(const Graph& graph) {
 }  // namespace
 
 void refuse(const Graph& graph, std::string_view code, Location where, std::string_view message) {
-  throw Error(code, fmt::format("kernel '{}': {}", graph.name, message), where);
+  throw mistake(graph, code, message, where);
 }
 
 BufferId buffer_of(const Graph& graph, const Node& node) {

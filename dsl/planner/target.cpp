@@ -26,13 +26,18 @@ Target Target::mariana() {
 
 Target Target::cpu() {
   return {.name = "cpu",
+          .sbuf_partitions = unlimited,
           .sbuf_bytes = unlimited,
           .sbuf_reserved_bytes = 0,
+          .psum_partitions = unlimited,
           .psum_banks = unlimited,
           .matmul_m = unlimited,
           .matmul_k = unlimited,
           .matmul_n = unlimited,
-          .indirect_free_axis = true};
+          .free_dims = unlimited,
+          .indirect_free_axis = true,
+          .indirect_dims = unlimited,
+          .any_axis = true};
 }
 
 }  // namespace tilewright

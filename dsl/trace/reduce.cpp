@@ -25,12 +25,9 @@ AxisSet free_axes(const Trace& trace, const std::vector<int>& axes, int rank) {
   if (axes.empty()) trace.fail("bad-argument", "the list of axes is empty. Name at least one");
   AxisSet set = 0;
   for (const int given : axes) {
-    const int axis = checked_axis(trace, given, rank);
-    if (axis == 0) {
-      trace.fail("partition-access",
-                 "axis 0 is the partition dimension, and this operation runs along free axes. Use "
-                 "tw::partition_sum or tw::partition_max, or transpose first");
-    }
+    const int axis = checked_free_axis(
+        trace, given, rank,
+        "Use tw::partition_sum, tw::partition_max or tw::partition_min, or transpose first");
     if (has(set, axis)) {
       trace.fail("bad-argument", fmt::format("axis {} is listed twice. Name it once", axis));
     }
@@ -220,6 +217,7 @@ InstTile reduce_as(Trace& trace, Reduction kind, const DataTile& given, AxisSet 
     case Reduction::partition_sum: return add_up(trace, tile, axes);
     case Reduction::prod: return fold_axes(trace, Fn::mul, tile, axes);
     case Reduction::min:
+    case Reduction::partition_min:
     case Reduction::all_of: return fold_axes(trace, Fn::min, tile, axes);
     default: return fold_axes(trace, Fn::max, tile, axes);
   }

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
+#include "dsl/graph/mistake.hpp"
 #include "dsl/trace/lengths.hpp"
 
 namespace tilewright::detail::lang {
 
 void Trace::fail(std::string_view code, std::string_view message) const {
-  throw Error(code, fmt::format("kernel '{}': {}", graph.name, message), where);
+  throw mistake(graph, code, message, where);
 }
 
 NodeId Trace::add(Node node) {
@@ -75,6 +76,17 @@ int checked_axis(const Trace& trace, int axis, int rank) {
                            axis, rank));
   }
   return axis < 0 ? axis + rank : axis;
+}
+
+int checked_free_axis(const Trace& trace, int axis, int rank, std::string_view remedy) {
+  const int number = checked_axis(trace, axis, rank);
+  if (number == 0 && !trace.target.any_axis) {
+    trace.fail("partition-access",
+               fmt::format("axis 0 is the partition dimension, and on {} this operation runs along "
+                           "free axes. {}",
+                           trace.target.name, remedy));
+  }
+  return number;
 }
 
 void check_rank(const Trace& trace, std::size_t rank) {

@@ -63,6 +63,7 @@ struct Trace {
   Graph graph;
   std::uint64_t serial = 0;
   std::vector<ArgumentFacts> arguments;
+  Target target;                    ///< It decides only what is refused, never what is traced.
   Location where;                   ///< The user's statement at hand.
   std::vector<BlockId> open = {0};  ///< Outermost first, so ids rise.
   std::deque<Variable> variables;
@@ -109,6 +110,10 @@ IndexValue traced(const Trace& trace, IndexId id, BlockId scope);
 
 /// `axis` counted from the front, where a negative one counts from `rank`.
 int checked_axis(const Trace& trace, int axis, int rank);
+/// The same for an axis that an operation runs along. Throws partition-access for axis 0, unless
+/// the target has `any_axis`.
+int checked_free_axis(const Trace& trace, int axis, int rank,
+                      std::string_view remedy = "Transpose first");
 void check_rank(const Trace& trace, std::size_t rank);
 
 /// Gives variables their buffers, drops unused values, emits and interns access patterns.

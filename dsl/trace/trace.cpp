@@ -61,13 +61,14 @@ void forget_chance_strides(Parameter& parameter) {
 }  // namespace
 
 Graph trace(const Body& body, const std::string& name, Location where,
-            const std::vector<ArgumentFacts>& arguments) {
+            const std::vector<ArgumentFacts>& arguments, const Target& target) {
   if (arguments.size() != body.parameters.size()) {
     internal_error("a kernel was traced with the wrong number of arguments", where);
   }
   lang::Trace state;
   state.serial = next_serial();
   state.arguments = arguments;
+  state.target = target;
   state.where = where;
   state.graph.name = name;
   state.graph.where = where;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <tilewright/detail/body.hpp>
+#include <tilewright/target.hpp>
 
 #include "dsl/graph/graph.hpp"
 
@@ -23,7 +24,7 @@ struct ArgumentFacts {
 /// `unit_stride` is set and, if `dense` is set, the same answer from `is_dense`. Traces on
 /// different threads, and one inside another's lambda, do not disturb each other.
 Graph trace(const Body& body, const std::string& name, Location where,
-            const std::vector<ArgumentFacts>& arguments);
+            const std::vector<ArgumentFacts>& arguments, const Target& target = Target::sunda());
 
 /// Whether the elements lie in row-major order with no gaps. Strides of dimensions of size 1 do not
 /// count, and an empty tensor is dense.

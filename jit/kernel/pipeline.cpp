@@ -98,7 +98,8 @@ std::shared_ptr<const Variant> compile(const Definition& definition,
   const Options& options = definition.options;
   auto variant = std::make_shared<Variant>();
   Stopwatch stopwatch;
-  variant->traced = trace(definition.body, definition.name, definition.where, facts_of(arguments));
+  variant->traced = trace(definition.body, definition.name, definition.where, facts_of(arguments),
+                          options.target);
   variant->signature = signature_of(variant->traced, arguments);
   stopwatch.lap("trace");
   // Before any cache, so that errors and warnings never depend on what was compiled earlier.

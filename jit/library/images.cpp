@@ -210,8 +210,8 @@ Unary resize_nearest(const Options& options) {
     if (count_of(to) == 0) return;
     expect(count_of(from) > 0, "an empty image has no pixel to take");
 
-    // Rows are gathered from HBM. DMA cannot gather columns, so a band of them is loaded, masked
-    // where it runs past the edge, and gathered from on chip.
+    // Rows are gathered from HBM. `sunda` allows no gather of columns there, so a band of them is
+    // loaded, masked where it runs past the edge, and gathered from on chip.
     const std::int64_t width = std::clamp<std::int64_t>(row_chunk * to[3] / from[3], 1, 2048);
     const std::int64_t band_width = std::min(from[3], (width - 1) * from[3] / to[3] + 2);
     const auto tile = [&](const Rows& rows, Slice columns) {

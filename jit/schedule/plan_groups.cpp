@@ -159,6 +159,8 @@ class GroupPlanner {
       group.shape.has_borders = std::ranges::any_of(profiles, &Profile::has_borders);
       for (std::size_t i = 0; i < profiles.size(); ++i)
         shape_loops(schedule_, group.nests[i], profiles[i], {{0}, *across}, true);
+    } else if (scans_down_rows(group)) {
+      group.height = group.nests[0].dims[0].capacity;
     } else {
       const std::int64_t wanted = is_skewed ? 1 : rows_wanted(group);
       group.height = wanted != 0 ? wanted : group.nests[0].dims[0].capacity;
@@ -167,6 +169,14 @@ class GroupPlanner {
     }
     lay_out_locals(group);
     return cost;
+  }
+
+  /// A scan's state stays in registers, so its rows cannot be taken a few at a time.
+  [[nodiscard]] bool scans_down_rows(const RowGroup& group) const {
+    const auto is_scan = [&](NodeId id) { return graph_.nodes[id].op == Op::scan; };
+    return std::ranges::any_of(group.nests, [&](const Nest& nest) {
+      return has_axis(nest.sequential, 0) && std::ranges::any_of(nest.outputs, is_scan);
+    });
   }
 
   /// Where each lane can take a row through all the nests, what passes between them is a vector.

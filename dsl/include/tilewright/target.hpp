@@ -25,6 +25,8 @@ struct Target {
   std::int64_t matmul_n = 512;                ///< Most columns of a matmul's second operand.
   std::int64_t free_dims = 4;                 ///< Most free dimensions of a view on chip.
   bool indirect_free_axis = false;            ///< Whether HBM addresses may vary along a free axis.
+  std::int64_t indirect_dims = 1;             ///< Most address tiles in one subscript.
+  bool any_axis = false;                      ///< Whether axis 0 can do all that free axes can.
 
   /// Inferentia 1.
   static Target tonga();
@@ -34,7 +36,7 @@ struct Target {
   static Target cayman();
   /// Trainium 3.
   static Target mariana();
-  /// 128 partitions, with no limit on SBUF, PSUM or matmul, and any indirect access to HBM.
+  /// No limit of any hardware: tiles of any size, every operation on every axis, any addresses.
   static Target cpu();
 
   /// Compares every field.

@@ -26,7 +26,7 @@ std::string warnings_of(const Compiled& compiled) {
 }
 
 TEST_CASE("partition-limit") {
-  const Target target = GENERATE(Target::tonga(), Target::sunda(), Target::cpu());
+  const Target target = GENERATE(Target::tonga(), Target::sunda());
   int line = 0;
   const Body copy = [&](X x, Y y) {
     line = next_line();

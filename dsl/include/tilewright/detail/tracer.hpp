@@ -135,7 +135,8 @@ enum class Reduction : std::uint8_t {
   any_of,
   all_of,
   partition_sum,
-  partition_max
+  partition_max,
+  partition_min
 };
 TileHandle reduce(Reduction kind, const Operand& value, const std::vector<int>& axes, DType type,
                   Location where);

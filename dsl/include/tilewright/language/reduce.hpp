@@ -68,6 +68,14 @@ Tile<detail::lang::Common<X>> partition_max(
                                                         value, 0, where);
 }
 
+/// The smallest of the partitions' elements, as one partition.
+template <detail::lang::TileLike X>
+Tile<detail::lang::Common<X>> partition_min(
+    const X& value, detail::Location where = detail::lang::Here::current()) {
+  return detail::lang::reduced<detail::lang::Common<X>>(detail::lang::Reduction::partition_min,
+                                                        value, 0, where);
+}
+
 /// The running sum along a free axis, in the type of `sum`.
 template <detail::lang::TileLike X>
 Tile<detail::lang::SumOf<X>> cumsum(const X& value, int axis = -1,
