@@ -39,7 +39,7 @@ std::optional<Fn> plain_function(const Combining& job, Location where) {
       found = node.fn;
   };
   try {
-    if (job.types.size() == 1) detail::trace({{}, probe}, "", where, {});
+    if (job.types.size() == 1) detail::trace({{}, probe}, "", where, {}, Target::cpu());
   } catch (const Error&) {
     return {};
   }

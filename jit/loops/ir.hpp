@@ -37,9 +37,10 @@ struct Variable {
   Interval range{};
   std::int64_t multiple = 1;  ///< It is always a multiple of this.
   int slot = none;
-  int memory = none;      ///< Pointers can reach the same elements only if these are equal.
-  bool is_minor = false;  ///< A dump may write its definition where it is used.
-  bool in_arena = false;  ///< Then a vector's worth past any element may be read.
+  int memory = none;       ///< Pointers can reach the same elements only if these are equal.
+  bool is_minor = false;   ///< A dump may write its definition where it is used.
+  bool is_length = false;  ///< Of a slice, so it is usually the most that it can be.
+  bool in_arena = false;   ///< Then a vector's worth past any element may be read.
 };
 
 struct Address {

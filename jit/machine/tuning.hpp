@@ -124,6 +124,8 @@ constexpr std::int64_t least_rows_per_stage = 4;
 
 /// Rows that lie a multiple of this apart compete for a few sets of the first-level cache.
 constexpr std::int64_t aliasing_bytes = 512;
+/// And those a multiple of this apart, for just one.
+constexpr std::int64_t colliding_bytes = 4096;
 /// Rows of this many bytes or more start on a cache line.
 constexpr std::int64_t shortest_padded_row = 32;
 /// Arguments of this many bytes in all will not be found in any cache. A last-level cache that is

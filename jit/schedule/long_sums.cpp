@@ -23,22 +23,29 @@ class SumCutter {
     const std::vector<NodeId> nodes = graph_.blocks[block].nodes;
     std::vector<NodeId> rebuilt;
     Span span(graph_, written_, block);
-    // Sums wait for their first reader, so that those over one tile read it once between them.
+    // Sums wait, with what is made from them, so that those over one tile read it once in all.
     std::vector<NodeId> sums;
+    std::vector<NodeId> waiting;
+    std::set<NodeId> is_waiting;
     const auto finish = [&] {
       if (std::ranges::any_of(sums, [&](NodeId id) { return needs_loop(id); }))
         cut(sums, span, rebuilt);
-      rebuilt.insert(rebuilt.end(), sums.begin(), sums.end());
+      rebuilt.insert(rebuilt.end(), waiting.begin(), waiting.end());
       sums.clear();
+      waiting.clear();
+      is_waiting.clear();
     };
     for (const NodeId id : nodes) {
-      const auto waits = [&](NodeId input) { return std::ranges::count(sums, input) > 0; };
       const bool is_long = long_axis(id) != none;
-      if (!is_value(graph_.nodes[id].op) ||
-          std::ranges::any_of(inputs_of(graph_.nodes[id]), waits) ||
-          (is_long && !sums.empty() && !may_share(sums[0], id)))
-        finish();
-      (is_long ? sums : rebuilt).push_back(id);
+      const bool waits = std::ranges::any_of(
+          inputs_of(graph_.nodes[id]), [&](NodeId input) { return is_waiting.contains(input); });
+      const bool ends_wait = !is_value(graph_.nodes[id].op) ||
+                             is_volatile(graph_, graph_.nodes[id]) ||
+                             (is_long && !sums.empty() && (waits || !may_share(sums[0], id)));
+      if (ends_wait) finish();
+      if (is_long) sums.push_back(id);
+      if (is_long || (waits && !ends_wait)) is_waiting.insert(id);
+      (is_waiting.contains(id) ? waiting : rebuilt).push_back(id);
       span.pass(id);
     }
     finish();
@@ -111,6 +118,7 @@ class SumCutter {
     access.buffer = static_cast<BufferId>(graph_.buffers.size());
     access.dims = sum.dims;
     access.indices = own_coordinates(graph_, sum.dims);
+    access.pattern.offset = graph_.indices.constant(0);
     graph_.buffers.push_back(std::move(buffer));
     written_.insert(access.buffer);
     Node declare = node_like(sum, Op::declare, type);

@@ -112,6 +112,21 @@ class Shaper {
     return has_neighbours;
   }
 
+  /// Whether the rows that lanes lie in probably fall into one set of the first-level cache, which
+  /// then holds those of one register but not of two.
+  [[nodiscard]] bool rows_collide() const {
+    // Half a line of a tensor at a time would cost more than the collisions do.
+    if (in_hbm(graph_, graph_.nodes[nest_.outputs[0]])) return false;
+    return std::ranges::any_of(profile_.traffic, [&](const Traffic& traffic) {
+      const Movement movement = movement_of(machine_, profile_, traffic, direction_);
+      const Node& node = graph_.nodes[traffic.node];
+      if (movement.kind != Movement::transposed || !in_hbm(graph_, node)) return false;
+      const Dims& dims = graph_.buffers[buffer_of(graph_, node)].dims;
+      const std::int64_t row = graph_.indices.as_constant(dims.back().length).value_or(1);
+      return row * traffic.bytes % colliding_bytes == 0;
+    });
+  }
+
   /// Several registers at once hide latency.
   void widen(NestLoop& loop, bool has_neighbours) const {
     int registers = registers_at_once(nest_.cost * unrolled_);
@@ -123,7 +138,8 @@ class Shaper {
       return nest_.dims[entry.first].capacity > most_unrolled;
     });
     if (has_neighbours && (goes_down || !profile_.has_long_chain))
-      registers = goes_down ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
+      registers =
+          goes_down && !rows_collide() ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
     const std::int64_t count = capacity(loop);
     while (registers > 1 && count % (std::int64_t{vectors_.lanes} * registers) * 8 > count)
       registers /= 2;

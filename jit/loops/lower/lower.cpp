@@ -297,7 +297,8 @@ class StepLowering {
     if (!value.constant()) {
       const VarId named = program_.add({.name = std::move(name),
                                         .range = range_of_atom(graph_, leaf),
-                                        .multiple = value.multiple()});
+                                        .multiple = value.multiple(),
+                                        .is_length = leaf.kind == AtomKind::loop_length});
       b_.add(Let{named, FromIndex{value}});
       value = program_.value_of(named);
     }

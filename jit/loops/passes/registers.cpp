@@ -68,44 +68,56 @@ class Promoter {
     for (const Statement& statement : body) {
       Statement made = copier.uses_replaced(statement);
       b.where = made.where;
+      const auto inside = [&] { write_out(statement.body, own, copier, b); };
+      const auto otherwise = [&] { write_out(statement.otherwise, own, copier, b); };
       const auto* loop = made.as<For>();
-      if (loop == nullptr || !is_short(statement, own)) {
+      const auto begin = loop == nullptr ? std::nullopt : program_.integer(loop->begin).constant();
+      const auto end = loop == nullptr ? std::nullopt : program_.integer(loop->end).constant();
+      if (const auto* branch = made.as<If>()) {
+        b.when(*branch, inside, otherwise);
+      } else if (begin && end && *end <= *begin + (loop->step * tuning::most_written_out) &&
+                 (*end <= *begin || moves_through(statement, own))) {
+        for (std::int64_t at = *begin; at < *end; at += loop->step) {
+          Copier trip = copier.forked();
+          trip.bind(loop->counter, program_.constant(at));
+          write_out(statement.body, own, trip, b);
+        }
+      } else {
         copier.redefine(made);
-        b.nest(
-            std::move(made.what), [&] { write_out(statement.body, own, copier, b); },
-            [&] { write_out(statement.otherwise, own, copier, b); });
-        continue;
-      }
-      const Variable counter = program_[loop->counter];
-      for (std::int64_t at = counter.range.low; at <= counter.range.high; at += loop->step) {
-        const Integer here = program_.constant(at);
-        Copier trip = copier.forked();
-        trip.bind(loop->counter, here);
-        b.when({both(less(program_.integer(loop->begin), at + 1),
-                     less(here, program_.integer(loop->end)))},
-               [&] { write_out(statement.body, own, trip, b); });
+        b.nest(std::move(made.what), inside);
       }
     }
   }
 
-  [[nodiscard]] bool is_short(const Statement& statement, const std::set<VarId>& own) const {
-    const For& loop = *statement.as<For>();
-    const Variable& counter = program_[loop.counter];
-    if (loop.work != 0 || counter.range.low < 0 || counter.range.low % loop.step != 0 ||
-        counter.multiple % loop.step != 0 ||
-        (counter.range.high - counter.range.low) / loop.step >= tuning::most_written_out)
-      return false;
+  [[nodiscard]] bool moves_through(const Statement& loop, const std::set<VarId>& own) const {
     bool moves = false;
-    for_each_statement(statement.body, [&](const Statement& inner) {
+    for_each_statement(loop.body, [&](const Statement& inner) {
       bool has_pointer = false;
       bool has_counter = false;
       for_each_use(program_, inner, [&](VarId id) {
         has_pointer = has_pointer || own.contains(id);
-        has_counter = has_counter || id == loop.counter;
+        has_counter = has_counter || id == defined_by(loop);
       });
       moves = moves || (has_pointer && has_counter);
     });
-    return moves;
+    return moves && loop.as<For>()->work == 0;
+  }
+
+  /// Has the copier take each ragged length that bounds such a loop to be full, as all but the last
+  /// tile's are. Returns whether they are.
+  Integer assume_full_tiles(const Statement& loop, const std::set<VarId>& own, Copier& copier) {
+    const std::vector<VarId> outer = captures_of(program_, loop);
+    Integer are_full = program_.constant(1);
+    for_each_statement(loop.body, [&](const Statement& inner) {
+      if (inner.as<For>() == nullptr || !moves_through(inner, own)) return;
+      for_each_use(program_, inner, [&](VarId id) {
+        if (std::ranges::count(outer, id) == 0 || !program_[id].is_length) return;
+        const Integer full = program_.constant(program_[id].range.high);
+        are_full = both(are_full, equal(program_.value_of(id), full));
+        copier.bind(id, full);
+      });
+    });
+    return are_full;
   }
 
   [[nodiscard]] std::map<VarId, Use> uses_in(const Body& body, const std::set<VarId>& own) const {
@@ -143,16 +155,24 @@ class Promoter {
       if (inner.as<Store>() != nullptr && own.contains(inner.as<Store>()->to.pointer))
         used.insert(inner.as<Store>()->to.pointer);
     });
-    if (used.empty() || size > tuning::longest_promoting_loop || is_short(statement, used))
+    if (used.empty() || size > tuning::longest_promoting_loop || moves_through(statement, used))
       return false;
     Statement made{statement.what, statement.where};
     Builder inside(program_, made.body);
     Copier copier(program_);
+    const Integer are_full = assume_full_tiles(statement, used, copier);
     write_out(statement.body, used, copier, inside);
     const std::map<VarId, Use> uses = uses_in(made.body, used);
     if (uses.empty()) return false;
 
     b.where = statement.where;
+    b.when(
+        {are_full}, [&] { add_promoted(b, std::move(made), uses); },
+        [&] { Copier(program_).copy(statement, b.body()); });
+    return true;
+  }
+
+  void add_promoted(Builder& b, Statement loop, const std::map<VarId, Use>& uses) {
     registers_.clear();
     for (const auto& [pointer, use] : uses) {
       const int lanes = std::ranges::min(use.places, {}, &Place::lanes).lanes;
@@ -161,23 +181,35 @@ class Promoter {
           const auto [entry, is_new] = registers_.try_emplace({pointer, at});
           if (!is_new) continue;
           const Address address{pointer, program_.lane(lanes) + at};
-          entry->second =
-              b.accumulator(program_[pointer].name,
-                            b.let("", program_[pointer].type, lanes, Load{address}), lanes);
+          const VarId first = b.let("", program_[pointer].type, lanes, Load{address});
+          entry->second = b.accumulator(program_[pointer].name, as_held(b, first), lanes);
         }
       }
     }
-    for_each_body(made.body, [&](Body& body) { use_registers(body, uses); });
-    b.add(std::move(made));
+    for_each_body(loop.body, [&](Body& body) { use_registers(body, uses); });
+    b.add(std::move(loop));
     for (const auto& [place, held] : registers_) {
       const int lanes = program_[held].lanes;
-      b.add(Store{{place.first, program_.lane(lanes) + place.second}, read(b, held), none, lanes});
+      const VarId last = read(b, held, program_[place.first].type);
+      b.add(Store{{place.first, program_.lane(lanes) + place.second}, last, none, lanes});
     }
-    return true;
   }
 
-  VarId read(Builder& b, VarId held) {
-    return b.let("", program_[held].type, program_[held].lanes, Read{}, {held});
+  /// Without mask registers, bools are held as comparisons give them: each fills its whole lane.
+  VarId as_held(Builder& b, VarId value, int lanes = 0) {
+    const Machine& machine = program_.options.machine;
+    const int bytes = machine.vector_bytes / std::max(lanes, program_[value].lanes);
+    if (program_[value].type != DType::boolean || machine.masked_bytes ||
+        (bytes != 4 && bytes != 8))
+      return value;
+    const DType type = bytes == 4 ? DType::i32 : DType::i64;
+    return b.apply(Fn::neg, type, {b.apply(Fn::cast, type, {value})});
+  }
+
+  VarId read(Builder& b, VarId held, DType type) {
+    const DType own = program_[held].type;
+    const VarId value = b.let("", own, program_[held].lanes, Read{}, {held});
+    return own == type ? value : b.apply(Fn::less, type, {value, b.literal(own, 0)});
   }
 
   void use_registers(Body& body, const std::map<VarId, Use>& uses) {
@@ -195,10 +227,12 @@ class Promoter {
       for (int lane = 0; lane < place->lanes;) {
         const VarId held = registers_.at({place->pointer, place->first + lane});
         const int lanes = program_[held].lanes;
-        parts.push_back(read(b, held));
-        if (store != nullptr)
-          b.add(Assign{held, b.select(b.part(store->mask, lane, lanes),
-                                      b.part(store->value, lane, lanes), parts.back())});
+        parts.push_back(read(b, held, program_[place->pointer].type));
+        if (store != nullptr) {
+          const VarId mask = b.part(store->mask, lane, lanes);
+          const VarId value = b.select(mask, b.part(store->value, lane, lanes), parts.back());
+          b.add(Assign{held, as_held(b, value, lanes)});
+        }
         lane += lanes;
       }
       if (store != nullptr) continue;

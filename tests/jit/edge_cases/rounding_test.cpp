@@ -1,7 +1,9 @@
 // Results that must not show how the compiler rounded: one value for each tile, and exact
 // quotients.
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <random>
 #include <utility>
 
 #include <tilewright/kernel.hpp>
@@ -78,6 +80,38 @@ TEST_CASE("Dividing a row by one number gives the correctly rounded quotient") {
   const Tensor y = Tensor::empty<float>({128, 200});
   kernel("divide", body, options)(borrow(x.data(), {128, 200}), borrow(divisors), y);
   CHECK(difference(y, expected) == "");
+}
+
+TEST_CASE("So does dividing by one number at every scale, with zeros, infinities and NaN") {
+  const Options options = GENERATE(from_range(every_isa(Target::cpu())));
+  const auto body = [](In<float> x, In<float> d, Out<float> y) {
+    store(y(all, all), load(x(all, all)) / load(d(all, new_axis)));
+  };
+  std::mt19937 random(1);
+  const auto at_scale = [&](std::uint32_t exponent) {
+    const std::uint32_t ones = random() % 8 == 0 ? 0x7F'FFFF : 0;
+    return std::bit_cast<float>(static_cast<std::uint32_t>(random() & 0x807F'FFFF) | ones |
+                                (exponent << 23));
+  };
+  const std::array<float, 4> specials = {0, -0.0F, INFINITY, NAN};
+  constexpr int width = 256 * 64;
+  std::vector<float> divisors;
+  std::vector<float> x;
+  for (std::uint32_t row = 0; row < 128; ++row) {
+    divisors.push_back(row < 4 ? specials.at(row) : at_scale((2 * row) - (row % 2)));
+    for (int i = 0; i < width; ++i)
+      x.push_back(random() % 500 == 0 ? specials.at(i % 4) : at_scale(i / 64));
+  }
+  std::vector<float> y(x.size());
+  kernel("divide", body, options)(borrow(x.data(), {128, width}), borrow(divisors),
+                                  borrow(y.data(), {128, width}));
+  int wrong = 0;
+  for (std::size_t at = 0; at < x.size(); ++at) {
+    const float expected = x[at] / divisors[at / width];
+    const bool is_same = std::bit_cast<int>(y[at]) == std::bit_cast<int>(expected);
+    wrong += is_same || (std::isnan(y[at]) && std::isnan(expected)) ? 0 : 1;
+  }
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("A long sum does not drift, along any axes and for products too") {

@@ -34,8 +34,9 @@ std::vector<Operand> operands_in(const std::tuple<Xs...>& values) {
 
 template <class... Ts>
 std::tuple<Tile<Ts>...> tiles_from(const TileHandles& handles) {
-  std::size_t next = 0;
-  return {Tile<Ts>(handles[next++])...};
+  return [&]<std::size_t... Numbers>(std::index_sequence<Numbers...>) {
+    return std::tuple<Tile<Ts>...>(Tile<Ts>(handles[Numbers])...);
+  }(std::index_sequence_for<Ts...>());
 }
 
 template <class... Xs, class... Initials, class Combiner>
