@@ -62,10 +62,13 @@ enum class Op : std::uint8_t {
   scan,       ///< Along the one free axis in `axes`, in order. One operand, or that and `initial`:
               ///< s = fn(s, x), with `fn` as in a reduce. Three (a, b, initial), which broadcast:
               ///< s = a * s + b. `initial` has capacity 1 on that axis.
-  top_k,      ///< The i32 positions of the largest elements along the last axis, largest first; NaN
-              ///< is largest and the first of equals wins. Length: min(k, the operand's).
+  sort,       ///< The i32 positions of the elements along the one axis in `axes`, from the smallest
+              ///< (`fn` is min) or the largest (max, which may keep fewer). NaN is largest, and
+              ///< equals keep their order. Those where a bool operand 1 is false come last, in the
+              ///< order that they had. No operand is a narrow float, or broadcasts.
   matmul,     ///< [M, K] by [K, N] over the shorter K. Operands are both floats of up to 32 bits
   ///< (giving f32), both f64, both 8-bit integers (giving i32), or of the result's type.
+  ///< At rank 3 there is one product for each partition, and axis 0 broadcasts.
   // Statements.
   store,    ///< Operand 0, of the buffer's type, which broadcasts, to `access`, where `mask` holds.
             ///< The access's lengths are already cut to the value's. The last write to an element
@@ -110,6 +113,8 @@ struct Node {
   std::uint32_t axes = 0;  ///< Bit d stands for axis d.
   bool ordered = false;    ///< reduce: strictly in index order.
   bool atomic = false;     ///< store.
+  /// An atomic store that is a value too: each element's old contents, or zero if it is left out.
+  bool fetches = false;
   /// Set on a tile that the user loaded, made or assigned, which counts against that space's limit.
   /// The other values are the insides of a fused expression, and count for nothing.
   std::optional<Space> space;
@@ -204,6 +209,15 @@ struct Loop {
   NodeId node = none;
   /// Its body ends with a `when`, and it runs until that is not taken, whatever `end` says.
   bool is_while = false;
+
+  struct Form {
+    bool parallel = false;
+    IndexId begin = none;
+    IndexId end = none;
+  };
+  /// For the loops of a parallel_reduce, which are checked as the user wrote them. The planner's
+  /// last step gives them this form, so no engine sees one.
+  std::optional<Form> planned{};
 };
 
 struct Block {

@@ -32,6 +32,7 @@ std::string print_axes(const Node& node) {
 std::string print_transfer(const Graph& graph, const Node& node) {
   std::string text =
       node.atomic ? fmt::format("atomic_{}", name_of(node.fn)) : std::string(name_of(node.op));
+  if (node.fetches) text = "fetch_add";
   text += ' ' + print_access(graph, node.access);
   if (!node.operands.empty())
     text += (node.op == Op::load ? " else " : ", ") + print_operands(node);
@@ -82,6 +83,9 @@ std::string print_operation(const Graph& graph, const Node& node) {
       return fmt::format("scan {} {} along {}",
                          node.operands.size() == 3 ? "linear" : name_of(node.fn),
                          print_operands(node), print_axes(node));
+    case Op::sort:
+      return fmt::format("sort {} along {}{}", print_operands(node), print_axes(node),
+                         node.fn == Fn::max ? " descending" : "");
     case Op::declare: return print_declaration(graph, node.declared());
     case Op::print:
       return fmt::format("print \"{}\" {}", one_line(node.label()), print_operands(node));
@@ -180,7 +184,7 @@ std::string print_access(const Graph& graph, AccessId id) {
 
 std::string print_node(const Graph& graph, NodeId id) {
   const Node& node = graph.nodes[id];
-  std::string text = is_value(node.op) || node.op == Op::to_index ? fmt::format("%{} = ", id) : "";
+  std::string text = has_result(node) || node.op == Op::to_index ? fmt::format("%{} = ", id) : "";
   text += print_operation(graph, node);
   if (is_value(node.op) || node.op == Op::store) {
     text += " : " + print_type(graph, node.type, node.dims);

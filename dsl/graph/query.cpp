@@ -95,7 +95,7 @@ std::string_view name_of(Op op) {
     case Op::transpose: return "transpose";
     case Op::reduce: return "reduce";
     case Op::scan: return "scan";
-    case Op::top_k: return "top_k";
+    case Op::sort: return "sort";
     case Op::matmul: return "matmul";
     case Op::store: return "store";
     case Op::declare: return "declare";

@@ -10,11 +10,13 @@
 
 namespace tilewright::detail {
 
-/// Whether the node has a result.
+/// Whether the node has a result and no effect.
 constexpr bool is_value(Op op) {
   return op != Op::store && op != Op::declare && op != Op::to_index && op != Op::print &&
          op != Op::loop && op != Op::when;
 }
+/// Whether other nodes can read it.
+inline bool has_result(const Node& node) { return is_value(node.op) || node.fetches; }
 /// Whether it is a value that is made from no other, unless as a mask, a fill or an address.
 constexpr bool is_source(Op op) {
   return op == Op::literal || op == Op::scalar || op == Op::index || op == Op::constant ||

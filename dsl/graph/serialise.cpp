@@ -85,9 +85,9 @@ class Writer {
 
   void put(const Node& node) {
     const auto& [op, fn, type, dims, operands, access, mask, address, index, body, payload, axes,
-                 ordered, atomic, space, name, block, where] = node;
+                 ordered, atomic, fetches, space, name, block, where] = node;
     all(op, fn, type, dims, operands, access, mask, address, index, body, payload, axes, ordered,
-        atomic, space, block, where);
+        atomic, fetches, space, block, where);
     label(name);
   }
 
@@ -116,8 +116,9 @@ class Writer {
   }
 
   void put(const Loop& loop) {
-    const auto& [parallel, tiled, begin, end, step, node, is_while] = loop;
-    all(parallel, tiled, begin, end, step, node, is_while);
+    const auto& [parallel, tiled, begin, end, step, node, is_while, planned] = loop;
+    all(parallel, tiled, begin, end, step, node, is_while, planned.has_value());
+    if (planned) all(planned->parallel, planned->begin, planned->end);
   }
 
   void put(const Block& block) {

@@ -52,6 +52,12 @@ class Checker {
 
   /// Whether all iterations see one copy of the buffer.
   [[nodiscard]] bool is_common(const Buffer& buffer, LoopId loop) const {
+    // The iterations of a parallel_reduce take turns at the partial result of their run.
+    if (const NodeId owner = graph_.blocks[buffer.scope].owner;
+        owner != none && graph_.nodes[owner].op == Op::loop) {
+      const std::optional<Loop::Form>& planned = graph_.loops[graph_.nodes[owner].loop()].planned;
+      if (planned && planned->parallel) return false;
+    }
     return buffer.shared || !encloses(graph_, header(loop).body, buffer.scope);
   }
 

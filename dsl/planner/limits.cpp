@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "dsl/graph/print.hpp"
 #include "dsl/graph/query.hpp"
@@ -107,8 +108,8 @@ class LimitChecker {
   }
 
   void check_matmul() const {
-    const Dims& a = graph_.nodes[node_.operands[0]].dims;
-    const Dims& b = graph_.nodes[node_.operands[1]].dims;
+    const auto a = std::span(graph_.nodes[node_.operands[0]].dims).last(2);
+    const auto b = std::span(graph_.nodes[node_.operands[1]].dims).last(2);
     const auto check = [&](char name, std::int64_t size, std::int64_t limit) {
       if (size <= limit) return;
       refuse(

@@ -33,7 +33,7 @@ class RowFollower {
     const BufferId buffer = buffer_of(graph_, node);
     if (node.op == Op::view) return read(node, of_node_[node.operands[0]]);
     if (node.op == Op::load && of_buffer_[buffer] != none) return read(node, of_buffer_[buffer]);
-    if (node.op == Op::matmul) {
+    if (node.op == Op::matmul && node.dims.size() == 2) {
       const int left = of_node_[node.operands[0]];
       const int right = of_node_[node.operands[1]];
       if (left == 1 || right == 0) use_ = RowUse::combined;

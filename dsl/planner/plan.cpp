@@ -69,6 +69,13 @@ void check_outputs(const Graph& graph) {
   }
 }
 
+void reshape_loops(Graph& graph) {
+  for (Loop& loop : graph.loops) {
+    if (const auto form = std::exchange(loop.planned, std::nullopt))
+      loop = {form->parallel, loop.tiled, form->begin, form->end, loop.step, loop.node};
+  }
+}
+
 }  // namespace
 
 void refuse(const Graph& graph, std::string_view code, Location where, std::string_view message) {
@@ -113,6 +120,7 @@ Plan plan(Graph graph, const Target& target, const std::vector<Alias>& aliases, 
   // After the checks of single statements, which say more about an unfinished kernel.
   check_outputs(result.graph);
   merge_aliases(result.graph, aliases, call);
+  reshape_loops(result.graph);
   return result;
 }
 

@@ -287,4 +287,13 @@ void store(const ViewHandle& handle, const Operand& value, const Operand& mask,
              atomic);
 }
 
+TileHandle fetch_add(const ViewHandle& view, const Operand& value, const Operand& mask,
+                     Location where) {
+  store(view, value, mask, Fn::add, where);
+  Trace& trace = enter(where);
+  const NodeId update = trace.next_node() - 1;  // A store comes after all that it uses.
+  trace.graph.nodes[update].fetches = true;
+  return hold_in(trace, {update, trace.graph.nodes[update].mask}, Space::sbuf);
+}
+
 }  // namespace tilewright::detail::lang

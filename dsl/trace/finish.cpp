@@ -108,6 +108,10 @@ class Finisher {
       Loop& loop = graph_.loops[node.loop()];
       resolve(loop.begin);
       resolve(loop.end);
+      if (loop.planned) {
+        resolve(loop.planned->begin);
+        resolve(loop.planned->end);
+      }
       loop.node = id;
     }
     if (node.body != none) graph_.blocks[node.body].owner = id;

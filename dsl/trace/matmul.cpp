@@ -10,14 +10,47 @@
 namespace tilewright::detail::lang {
 namespace {
 
-DataTile matrix(Trace& trace, const Operand& operand, std::string_view operation) {
+DataTile matrix(Trace& trace, const Operand& operand, std::string_view operation,
+                bool may_be_batched = false) {
   const DataTile tile = evaluate(trace, operand);
-  if (const Dims dims = trace.dims_of(tile.value); dims.size() != 2) {
-    trace.fail("shape-mismatch", fmt::format("{} needs tiles of rank 2, not {}. Index the other "
-                                             "dimensions with an integer or an Index",
-                                             operation, describe(dims)));
+  if (const Dims dims = trace.dims_of(tile.value); dims.size() > (may_be_batched ? 3 : 2)) {
+    trace.fail("shape-mismatch",
+               fmt::format("{} needs tiles of rank 2{}, not {}. Index the other dimensions with an "
+                           "integer or an Index",
+                           operation, may_be_batched ? " or 3" : "", describe(dims)));
   }
   return tile;
+}
+
+/// [M, N] or [P, M, N].
+Dims product_dims(Trace& trace, const Dims& left, const Dims& right) {
+  const auto refuse = [&](const std::string& problem) {
+    trace.fail("shape-mismatch",
+               fmt::format("matmul of {} by {}: {}", describe(left), describe(right), problem));
+  };
+  if (left.size() != right.size()) {
+    refuse(
+        "the ranks differ. For one product in each partition, give both rank 3: a matrix that all "
+        "partitions share is [1, rows, columns]");
+  }
+  const Dim depth = right[right.size() - 2];
+  if (left.back().capacity != depth.capacity) {
+    refuse(
+        fmt::format("K is {} on the left and {} on the right. Use the same slice for both, or {}",
+                    left.back().capacity, depth.capacity,
+                    left.size() == 2 ? "tw::transpose" : "permute the free axes"));
+  }
+  note_join(trace, {left.back()}, {depth});
+  if (left.size() == 2) return {left[0], right[1]};
+  note_join(trace, {left[0]}, {right[0]});
+  const std::optional<Dim> batch = meet(trace, left[0], right[0]);
+  if (!batch) {
+    refuse(fmt::format("P is {} on the left and {} on the right. Use the same slice for both, or 1",
+                       left[0].capacity, right[0].capacity));
+  }
+  Dims dims = {batch.value_or(left[0]), left[1], right[2]};
+  check_size(trace, {dims[0], dims[1], depth, dims[2]});
+  return dims;
 }
 
 bool is_byte(DType type) { return type == DType::i8 || type == DType::u8; }
@@ -37,29 +70,20 @@ InstTile transposed(Trace& trace, InstTile value) {
 
 TileHandle matmul(const Operand& a, const Operand& b, DType type, Location where) {
   Trace& trace = enter(where);
-  const DataTile left = matrix(trace, a, "matmul");
-  const DataTile right = matrix(trace, b, "matmul");
+  const DataTile left = matrix(trace, a, "matmul", true);
+  const DataTile right = matrix(trace, b, "matmul", true);
   const DType left_type = trace.type_of(left.value);
   if (const DType right_type = trace.type_of(right.value); !can_multiply(left_type, right_type)) {
     trace.fail("dtype-mismatch", fmt::format("matmul cannot multiply {} by {}. Convert them to one "
                                              "number type with tw::cast",
                                              name_of(left_type), name_of(right_type)));
   }
-  const Dims rows = trace.dims_of(left.value);
-  const Dims columns = trace.dims_of(right.value);
-  if (rows[1].capacity != columns[0].capacity) {
-    trace.fail(
-        "shape-mismatch",
-        fmt::format("matmul of {} by {}: K is {} on the left and {} on the right. Use the "
-                    "same slice for both, or tw::transpose",
-                    describe(rows), describe(columns), rows[1].capacity, columns[0].capacity));
-  }
-  note_join(trace, {rows[1]}, {columns[0]});
+  const Dims dims = product_dims(trace, trace.dims_of(left.value), trace.dims_of(right.value));
   const auto operand = [&](const DataTile& tile) {
     const InstTile value = or_else(trace, tile, 0);
     return is_float(left_type) || is_byte(left_type) ? value : convert(trace, value, type);
   };
-  Node node = make_node(Op::matmul, type, {rows[0], columns[1]}, {operand(left), operand(right)});
+  Node node = make_node(Op::matmul, type, dims, {operand(left), operand(right)});
   return hold_in(trace, {trace.add(std::move(node))}, Space::psum);
 }
 

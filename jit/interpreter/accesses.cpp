@@ -76,20 +76,23 @@ void require_defined(const Site& site, const Value& value, const Active* active,
   }
 }
 
-/// One element at a time, so that duplicates all count.
-void update(const Site& site, Memory& memory, const Places& places, const Value& value,
-            bool stop_at_nan) {
+/// One element at a time, so that duplicates all count. Returns the old values.
+Value update(const Site& site, Memory& memory, const Places& places, const Value& value,
+             bool stop_at_nan) {
   const DType type = value.type;
   const DType wide = is_narrow_float(type) ? DType::f32 : type;
   const bool in_hbm = site.graph.buffers[places.buffer].space == Space::hbm;
   Places place{places.buffer, {0}, {1}};
   Value held = filled(type, {1});
+  Value old = filled(type, site.box);
   for (std::size_t at = 0; at < places.offsets.size(); ++at) {
     if (places.active[at] == 0) continue;
     place.offsets[0] = places.offsets[at];
     memory.read(place, site.id, held);
     if (in_hbm && held.origin(0) != none)
       report_undefined(site, at, "the old value", held.origin(0));
+    old.cells[at] = held.cells[0];
+    old.set_origin(at, held.origin(0));
     if (value.origin(at) != none) held.set_origin(0, value.origin(at));
     Cell operand = value.cells[at];
     convert(type, wide, {&operand, 1});
@@ -99,6 +102,7 @@ void update(const Site& site, Memory& memory, const Places& places, const Value&
     if (stop_at_nan && first_nan(held)) report_nan(site, at, {});
     memory.write(place, held);
   }
+  return old;
 }
 
 }  // namespace
@@ -119,9 +123,9 @@ Value load(const Site& site, State& state, const std::optional<Value>& mask, Val
   return fill;
 }
 
-void store(const Site& site, State& state, const std::optional<Value>& mask, Value value,
-           bool stop_at_nan) {
-  if (value.cells.empty()) return;
+Value store(const Site& site, State& state, const std::optional<Value>& mask, Value value,
+            bool stop_at_nan) {
+  if (value.cells.empty()) return value;
   Places places = locate(site, state.races, mask);
   if (site.graph.buffers[places.buffer].space == Space::hbm) {
     if (mask) require_defined(site, *mask, nullptr, "the mask");
@@ -140,6 +144,7 @@ void store(const Site& site, State& state, const std::optional<Value>& mask, Val
   if (const auto block = block_of(site, places)) state.memory.claim(places.buffer, *block);
   if (site.node().atomic) return update(site, state.memory, places, value, stop_at_nan);
   state.memory.write(places, value);
+  return {};
 }
 
 Value view(const Site& site, const Value& source) {

@@ -17,8 +17,9 @@ struct State {
 
 /// `fill` is the result wherever nothing is read.
 Value load(const Site& site, State& state, const std::optional<Value>& mask, Value fill);
-void store(const Site& site, State& state, const std::optional<Value>& mask, Value value,
-           bool stop_at_nan);
+/// Returns the old values if the store is atomic.
+Value store(const Site& site, State& state, const std::optional<Value>& mask, Value value,
+            bool stop_at_nan);
 /// `source` has its own box.
 Value view(const Site& site, const Value& source);
 /// The first element that is defined and NaN.

@@ -107,8 +107,12 @@ class Run {
       case Op::transpose: return transpose(site.box, values_[node.operands[0]]);
       case Op::reduce: return reduce(node, site.box, values_[node.operands[0]]);
       case Op::scan: return scan(node, operands(site));
-      case Op::top_k: return top_k(site.box, values_[node.operands[0]]);
+      case Op::sort:
+        return sort(node, site.box, values_[node.operands[0]],
+                    node.operands.size() > 1 ? &values_[node.operands[1]] : nullptr);
       default:
+        if (node.dims.size() == 3)
+          return matmuls(node.type, site.box, values_[node.operands[0]], values_[node.operands[1]]);
         return matmul(node.type, site.box, values_[node.operands[0]], values_[node.operands[1]]);
     }
   }
@@ -118,7 +122,9 @@ class Run {
     switch (node.op) {
       case Op::store:
         check_length(site);
-        return store(site, state_, mask(site), input(site, node.operands[0]), options_.stop_at_nan);
+        values_[site.id] =
+            store(site, state_, mask(site), input(site, node.operands[0]), options_.stop_at_nan);
+        return;
       case Op::declare:
         state_.memory.declare(node.declared());
         return state_.races.declare(node.declared());

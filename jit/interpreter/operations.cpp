@@ -1,6 +1,7 @@
 #include "jit/interpreter/operations.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -70,7 +71,7 @@ Value corner(const Value& value, const Box& box) {
   return pick(value, box, affine_field(box, 0, dense_steps(value.box)));
 }
 
-/// Whether `a` ranks strictly above `b` in top_k.
+/// Whether `a` ranks strictly above `b` in a sort.
 bool outranks(DType type, Cell a, Cell b) {
   if (is_signed_integer(type)) return integer_of(type, a) > integer_of(type, b);
   if (!is_float(type)) return a > b;
@@ -201,27 +202,36 @@ Value transpose(const Box& box, const Value& operand) {
   return corner(permuted(operand, {1, 0}), box);
 }
 
-Value top_k(const Box& box, const Value& operand) {
+Value sort(const Node& node, const Box& box, const Value& keys, const Value* live) {
   Value result = filled(DType::i32, box);
-  const auto k = static_cast<std::size_t>(box.back());
+  if (result.cells.empty()) return result;
+  const int axis = std::countr_zero(node.axes);
   Box whole = box;
-  whole.back() = std::max(box.back(), operand.box.back());
-  const Value source = corner(operand, whole);
-  std::vector<Cell> order(whole.back());
-  for (std::size_t row = 0; row * k < result.cells.size(); ++row) {
-    const Cell* cells = source.cells.data() + (row * order.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::partial_sort(order.begin(), order.begin() + box.back(), order.end(), [&](Cell a, Cell b) {
-      return a < b ? !outranks(source.type, cells[b], cells[a])
-                   : outranks(source.type, cells[a], cells[b]);
-    });
+  whole[axis] = std::max(box[axis], keys.box[axis]);
+  const Value source = corner(keys, whole);
+  const Value lives = live != nullptr ? corner(*live, whole) : filled(DType::boolean, whole, 1);
+  // Each row starts at an element of this box.
+  Box starts = box;
+  starts[axis] = 1;
+  const Field from = affine_field(starts, 0, dense_steps(whole));
+  const Field to = affine_field(starts, 0, dense_steps(box));
+  const std::int64_t step = dense_steps(box)[axis];
+  std::vector<Cell> order(whole[axis]);
+  for (std::size_t row = 0; row < from.size(); ++row) {
+    const auto at = [&](Cell i) { return from[row] + (i * step); };
     NodeId origin = none;
-    for (std::size_t i = 0; i < order.size() && origin == none; ++i) {
-      origin = source.origin((row * order.size()) + i);
-    }
-    for (std::size_t i = 0; i < k; ++i) {
-      result.cells[(row * k) + i] = order[i];
-      result.set_origin((row * k) + i, origin);
+    for (Cell i = 0; i < order.size() && origin == none; ++i)
+      origin = std::max(lives.origin(at(i)), lives.cells[at(i)] != 0 ? source.origin(at(i)) : none);
+    std::iota(order.begin(), order.end(), 0);
+    const auto dead =
+        std::ranges::stable_partition(order, [&](Cell i) { return lives.cells[at(i)] != 0; });
+    std::stable_sort(order.begin(), dead.begin(), [&](Cell a, Cell b) {
+      if (node.fn == Fn::min) std::swap(a, b);
+      return outranks(source.type, source.cells[at(a)], source.cells[at(b)]);
+    });
+    for (std::int64_t i = 0; i < box[axis]; ++i) {
+      result.cells[to[row] + (i * step)] = order[i];
+      result.set_origin(to[row] + (i * step), origin);
     }
   }
   return result;
@@ -241,6 +251,24 @@ Value matmul(DType type, const Box& box, const Value& left, const Value& right) 
   }
   spoil(result, a, 0);
   spoil(result, b, 1);
+  return result;
+}
+
+Value matmuls(DType type, const Box& box, const Value& left, const Value& right) {
+  Value result = filled(type, box);
+  std::size_t filled_so_far = 0;
+  for (std::int64_t p = 0; p < box[0]; ++p) {
+    const auto matrix = [p](const Value& all) {
+      const Box sizes = {all.box[1], all.box[2]};
+      const std::int64_t first = all.box[0] == 1 ? 0 : p * sizes[0] * sizes[1];
+      return pick(all, sizes, affine_field(sizes, first, dense_steps(sizes)));
+    };
+    const Value one = matmul(type, {box[1], box[2]}, matrix(left), matrix(right));
+    for (std::size_t at = 0; at < one.cells.size(); ++at, ++filled_so_far) {
+      result.cells[filled_so_far] = one.cells[at];
+      result.set_origin(filled_so_far, one.origin(at));
+    }
+  }
   return result;
 }
 

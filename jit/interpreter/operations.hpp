@@ -14,7 +14,10 @@ Value reduce(const Node& node, const Box& box, const Value& operand);
 /// The operands have the result's box, `initial` too.
 Value scan(const Node& node, const std::vector<Value>& operands);
 Value transpose(const Box& box, const Value& operand);
-Value top_k(const Box& box, const Value& operand);
+/// `live` is the second operand, or null.
+Value sort(const Node& node, const Box& box, const Value& keys, const Value* live);
 Value matmul(DType type, const Box& box, const Value& left, const Value& right);
+/// The same at rank 3.
+Value matmuls(DType type, const Box& box, const Value& left, const Value& right);
 
 }  // namespace tilewright::detail::interpreter

@@ -19,6 +19,7 @@ struct Pass {
 
 // Some decisions of the schedule are carried out on the graph, so the two take turns.
 constexpr auto graph_passes = std::to_array<Pass<Schedule>>({
+    {"batched-products", [](Schedule& schedule) { expand_batched_products(schedule.graph); }},
     {"remove-dead-values", [](Schedule& schedule) { remove_dead_values(schedule.graph); }},
     {"large-tiles", cut_large_tiles},
     // Slices are known by their symbolic lengths, which specialising folds away.

@@ -24,7 +24,7 @@ Origin origin_of(const Graph& graph, const std::set<BufferId>& written, NodeId v
   for (std::vector<NodeId> pending = {value}; !pending.empty() && origin.is_pure;) {
     const Node& node = graph.nodes[pending.back()];
     pending.pop_back();
-    origin.is_pure = seen.size() < most_nodes && !is_volatile(graph, node) &&
+    origin.is_pure = seen.size() < most_nodes && !is_volatile(graph, node) && !node.fetches &&
                      (node.op != Op::load || !written.contains(buffer_of(graph, node)));
     for (const IndexId id : expressions_of(graph, node)) origin.add(graph, id);
     for (const NodeId input : inputs_of(node)) {

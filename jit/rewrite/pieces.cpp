@@ -32,8 +32,7 @@ int input_axis(const Graph& graph, const Node& node, std::size_t input, int axis
 }
 
 bool has_pieces(const Node& node, int axis) {
-  if (node.op == Op::top_k) return axis + 1 < std::ssize(node.dims);
-  return node.op != Op::constant && !has_axis(node.axes, axis);
+  return node.op != Op::constant && !node.fetches && !has_axis(node.axes, axis);
 }
 
 Pieces::Pieces(Graph& graph, NodeId at, Dim along, std::int64_t size, bool parallel,

@@ -6,6 +6,9 @@
 
 namespace tilewright::detail {
 
+/// Spells each matmul of rank 3 as a sum over a broadcast product.
+void expand_batched_products(Graph& graph);
+
 /// Drops values that nothing needs. A load that may fault, or is volatile, stays.
 void remove_dead_values(Graph& graph);
 
@@ -14,7 +17,6 @@ void remove_dead_values(Graph& graph);
 void specialise(Graph& graph);
 
 /// Drops operations that change nothing, and makes one value of those that are worked out alike.
-/// It also widens the operand of a top_k to a type that can be compared.
 void simplify(Graph& graph);
 
 /// Joins a product and a sum into an FMA, where nothing else can see the rounded product.

@@ -39,13 +39,6 @@ void simplify(Graph& graph) {
     const Node& node = graph.nodes[id];
     if (const NodeId input = repeated_input(graph, node); input != none)
       return editor.replace(input);
-    if (node.op == Op::top_k) {
-      const Node source = graph.nodes[node.operands[0]];
-      if (!is_narrow_float(source.type) && source.type != DType::boolean) return;
-      const NodeId wide = editor.add_map(Fn::cast, DType::f32, source.dims, {node.operands[0]});
-      graph.nodes[id].operands[0] = wide;
-      return;
-    }
     const bool may_change = node.op == Op::load &&
                             (written.contains(buffer_of(graph, node)) || is_volatile(graph, node));
     if (!is_value(node.op) || node.op == Op::constant || may_change) return;

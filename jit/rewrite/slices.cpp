@@ -156,7 +156,7 @@ class SliceUse {
       case Op::view: return local_indices_fit(node, graph_.nodes[node.operands[0]].dims);
       case Op::reduce: return !along_slice(graph_.nodes[node.operands[0]].dims);
       case Op::scan: return !along_slice(node.dims) && inputs_follow(node, node.dims);
-      case Op::top_k: return axis_of(node.operands[0]) != std::ssize(node.dims) - 1;
+      case Op::sort: return !along_slice(graph_.nodes[node.operands[0]].dims);
       case Op::matmul: return matmul_fits(id);
       case Op::declare: return parallel_;
       case Op::to_index: return axis_of(node.operands[0]) == none;
@@ -183,9 +183,9 @@ class SliceUse {
              std::ranges::all_of(accesses, [&](NodeId id) { return users_[id].size() <= 1; });
     }
     const Fn combine = graph_.nodes[accesses[0]].fn;
-    if (count([&](const Node& n) { return n.atomic && n.fn == combine; }) == std::ssize(accesses)) {
-      return true;
-    }
+    // What a fetch_add gives shows the order within a tile.
+    const auto commutes = [&](const Node& n) { return n.atomic && !n.fetches && n.fn == combine; };
+    if (count(commutes) == std::ssize(accesses)) return true;
     const std::size_t rank = graph_.accesses[graph_.nodes[accesses[0]].access].indices.size();
     for (std::size_t d = 0; d < rank; ++d) {
       const IndexId first = slice_origin(accesses[0], d);

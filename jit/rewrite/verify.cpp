@@ -18,7 +18,7 @@ void verify(const Graph& graph) {
     for (const NodeId input : inputs_of(node)) {
       const Node& source = graph.nodes[input];
       require(seen[input] && encloses(graph, source.block, node.block), "reads out of scope");
-      require(is_value(source.op), "reads a statement");
+      require(has_result(source), "reads a statement");
       const bool has_shape = is_value(node.op) || node.op == Op::store;
       require(!has_shape || node.op == Op::view || source.dims.size() == node.dims.size(),
               "differs in rank from an input");

@@ -71,7 +71,7 @@ class Grouper {
 
   void add_output(NodeId id) {
     const Op op = graph_.nodes[id].op;
-    if (op == Op::top_k || op == Op::to_index || op == Op::print) {
+    if (op == Op::sort || op == Op::to_index || op == Op::print) {
       close_group();
       steps_.push_back({Single{id}});
       return;
@@ -241,7 +241,7 @@ class WholeFinder {
   /// better made a few rows at a time, in the matmul's own group.
   [[nodiscard]] bool is_worth_keeping(NodeId a, BlockId block) const {
     const Node& node = graph_.nodes[a];
-    if (!schedule_.is_output[a] || node.op == Op::matmul || node.op == Op::top_k ||
+    if (!schedule_.is_output[a] || node.op == Op::matmul || node.op == Op::sort ||
         node.block != block || users_[a].size() != 1 ||
         element_count(node.dims) > tuning::cache_budget / 2 / size_of(node.type))
       return false;
@@ -270,7 +270,7 @@ class WholeFinder {
                written_.contains(buffer_of(graph_, graph_.nodes[read.use.node]));
       };
       if (users_[input].size() != 1 || node.block != graph_.nodes[id].block ||
-          node.op == Op::matmul || node.op == Op::top_k || depth > deepest ||
+          node.op == Op::matmul || node.op == Op::sort || node.fetches || depth > deepest ||
           (schedule_.is_output[input] &&
            std::ranges::any_of(schedule_.expansions.at(input).reads, may_change)))
         continue;

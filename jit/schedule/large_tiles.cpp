@@ -100,7 +100,7 @@ class TileCutter {
       auto [id, along] = pending.back();
       pending.pop_back();
       const Node& node = graph_.nodes[id];
-      if (along != none && node.op != Op::store &&
+      if (along != none && has_result(node) &&
           !(has_pieces(node, along) && span.may_move(id, along, stores, axis)))
         along = none;
       if (!seen.emplace(id, along).second || (along == none && node.block != span.block)) continue;

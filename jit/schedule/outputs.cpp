@@ -61,8 +61,10 @@ class OutputChooser {
           need_in_memory(node.operands[0]);
         is_output_[node.operands[1]] = graph_.nodes[node.operands[1]].op != Op::load;
         break;
-      case Op::top_k:
-      case Op::print: need_in_memory(node.operands[0]); break;
+      case Op::sort:
+      case Op::print:
+        for (const NodeId operand : node.operands) need_in_memory(operand);
+        break;
       case Op::store:
         // What is worked out before the lock is taken can have lanes, and holds nobody up.
         for (const NodeId input : inputs_of(node)) {

@@ -49,7 +49,7 @@ class GroupPlanner {
     plan(schedule_.steps);
     for (const auto& [id, expansion] : schedule_.expansions) {
       const Node& node = graph_.nodes[id];
-      if (!is_value(node.op) || local_.values.contains(id)) continue;
+      if (!has_result(node) || local_.values.contains(id)) continue;
       schedule_.whole.values[id] = schedule_.in_panels.contains(id)
                                        ? panel_storage(graph_, node.dims, node.type)
                                        : tile_storage(graph_, node.dims, node.type, false);
@@ -102,7 +102,7 @@ class GroupPlanner {
     for (const NodeId id : outputs) {
       const Node& node = graph_.nodes[id];
       const bool spans_rows = node.op == Op::reduce && has_axis(node.axes, 0);
-      if (is_value(node.op) && !spans_rows && own.values[id] == uses_.values[id])
+      if (has_result(node) && !spans_rows && own.values[id] == uses_.values[id])
         local_.values[id] = group.local.values[id];
     }
     for (const auto& [id, count] : own.buffers) {
@@ -254,8 +254,10 @@ class GroupPlanner {
     };
     for (const Nest& nest : group.nests) {
       const Effects effects = effects_of(schedule_, nest.all_outputs());
-      for (const NodeId id : effects.outputs)
+      for (const NodeId id : effects.outputs) {
         touch(id, graph_.nodes[id].op == Op::store, nest.lead);
+        if (graph_.nodes[id].fetches) touch(id, false, nest.lead);
+      }
       for (const Read* read : effects.reads)
         touch(read->use.node, read->from_buffer, nest.lead + read->distance.low);
     }

@@ -138,6 +138,7 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
                                           graph.nodes[node.operands.back()].type == DType::boolean);
     }
     add_traffic({outputs[i], own_coordinates(graph, output.dims)}, output.op == Op::store, true);
+    if (output.fetches) add_traffic({outputs[i], own_coordinates(graph, output.dims)}, false, true);
     if (const auto found = schedule.uncut_sizes.find(outputs[i]);
         found != schedule.uncut_sizes.end()) {
       // Only axes that are kept are ever cut.

@@ -96,7 +96,7 @@ Dims domain_of(Graph& graph, NodeId output) {
             {std::min(left.capacity, right.capacity),
              graph.indices.binary(AtomKind::min, left.length, right.length)}};
   }
-  const bool is_own = node.op != Op::reduce && node.op != Op::top_k && node.op != Op::to_index &&
+  const bool is_own = node.op != Op::reduce && node.op != Op::sort && node.op != Op::to_index &&
                       node.op != Op::print;
   return is_own ? node.dims : graph.nodes[node.operands[0]].dims;
 }

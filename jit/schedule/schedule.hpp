@@ -124,7 +124,7 @@ struct Cached {
   std::int64_t slots = 1;
 };
 
-/// A top_k, to_index or print.
+/// A sort, to_index or print.
 struct Single {
   NodeId node = none;
 };

@@ -11,7 +11,7 @@ std::string position_complaint(std::int32_t dim, std::int64_t index, std::int64_
   const std::uint64_t below_zero = is_float(type) || is_signed_integer(type) ? size / 2 : 0;
   return fmt::format(
       "{} cannot hold the position {}. Ask for a type that can, as in tw::positions<std::int64_t>; "
-      "argmax, argmin and top_k need a shorter tile",
+      "argmax, argmin, sort and top_k need a shorter tile",
       name_of(type), static_cast<std::int64_t>(static_cast<std::uint64_t>(index) - below_zero));
 }
 

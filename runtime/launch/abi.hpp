@@ -2,6 +2,7 @@
 // layouts and signatures here may only be extended.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -82,6 +83,25 @@ struct CopyDim {
   std::int64_t local_step;
 };
 
+/// One dimension of a tile that is sorted, with the steps of its three arrays in bytes.
+struct SortDim {
+  std::int64_t count;
+  std::int64_t key_step;
+  std::int64_t live_step;
+  std::int64_t position_step;
+};
+
+/// The bits of a sort's `flags`. With none for wider vectors, it uses those of 16 bytes.
+constexpr std::int32_t sort_descending = 1;
+constexpr std::int32_t sort_with_avx2 = 2;
+constexpr std::int32_t sort_with_avx512 = 4;
+
+/// How many 64-bit words of scratch it takes to find the first `kept` of `length` elements. Only a
+/// descending sort may keep fewer than all.
+constexpr std::int64_t sort_scratch_words(std::int64_t length, std::int64_t kept) {
+  return std::min(length, 4 * kept) + 128;
+}
+
 // Compiled code binds these by name. None throws.
 extern "C" {
 /// The slow half of translation, for bytes `first` to `last` inclusive that no one record covers.
@@ -102,8 +122,13 @@ void tw_rt_fault(Worker* worker, std::int32_t kind, std::int32_t node, std::int3
 /// The launch's striped row locks. A worker holds one at most; a fault releases it.
 void tw_rt_lock(Worker* worker, std::int64_t key);
 void tw_rt_unlock(Worker* worker);
-/// For each row of a tile of DType `type`, writes the positions of its `kept` largest elements, as
-/// Op::top_k orders them. `hbm_step` is that of `data`, and `local_step` that of `positions`.
+/// For each row of a tile of DType `type`, writes the positions of the first `kept` elements in
+/// Op::sort's order. Rows lie along the last of `dims`. `live` may be null.
+void tw_rt_sort(std::int32_t type, std::int32_t flags, const std::byte* keys, const std::byte* live,
+                std::byte* positions, std::int64_t kept, std::byte* scratch, std::int64_t rank,
+                const SortDim* dims);
+/// The same from the largest down, for kernels that were exported by earlier releases. `hbm_step`
+/// is that of `data`, and `local_step` that of `positions`.
 void tw_rt_top_k(std::int32_t type, const std::byte* data, std::byte* positions, std::int64_t kept,
                  std::int64_t rank, const CopyDim* dims);
 /// Prints a tile of DType `type` whole to standard output. `hbm_step` is unused.

@@ -8,7 +8,9 @@
 #include <tilewright/language/kernel_tensor.hpp>
 #include <tilewright/language/make.hpp>
 #include <tilewright/language/move.hpp>
+#include <tilewright/language/parallel_reduce.hpp>
 #include <tilewright/language/reduce.hpp>
+#include <tilewright/language/sort.hpp>
 #include <tilewright/language/subscript.hpp>
 #include <tilewright/language/tile.hpp>
 #include <tilewright/language/view.hpp>

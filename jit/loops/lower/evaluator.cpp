@@ -186,7 +186,9 @@ void Evaluator::run(const Use& output) {
   const VarId mask = guard(output);
   if (node.atomic) {
     const DType wide = is_narrow_float(node.type) ? DType::f32 : node.type;
-    const VarId old = b_.apply(Fn::cast, wide, {load_buffer(output, mask, none)});
+    const VarId held = load_buffer(output, mask, none);
+    if (node.fetches) define(output, held);
+    const VarId old = b_.apply(Fn::cast, wide, {held});
     stored = b_.apply(Fn::cast, node.type,
                       {b_.apply(node.fn, wide, {old, b_.apply(Fn::cast, wide, {stored})})});
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dsl/graph/query.hpp"
+#include "jit/loops/lower/calls.hpp"
 #include "jit/loops/lower/evaluator.hpp"
 #include "jit/loops/lower/memory.hpp"
 #include "jit/loops/lower/nest.hpp"
@@ -226,45 +227,12 @@ class StepLowering {
     });
   }
 
-  /// The address in bytes of element zero of a tile in memory, and its count and step along each
-  /// axis.
-  std::pair<Integer, std::vector<IndexId>> describe(NodeId id) {
-    const Dims& dims = graph_.nodes[id].dims;
-    const int size = size_of(graph_.nodes[id].type);
-    const Coordinates origin(dims.size(), graph_.indices.constant(0));
-    const Address first = read_address(context_, {id, origin});
-    std::vector<IndexId> table;
-    for (std::size_t d = 0; d < dims.size(); ++d) {
-      Coordinates next = origin;
-      next[d] = graph_.indices.constant(1);
-      const Integer step = (program_.integer(read_address(context_, {id, next}).offset) -
-                            program_.integer(first.offset)) *
-                           size;
-      table.insert(table.end(), {context_.index(dims[d].length), step, step});
-    }
-    return {program_.value_of(first.pointer) + (program_.integer(first.offset) * size), table};
-  }
-
   void lower(const Step& step, const Single& single) {
     const Node& node = graph_.nodes[single.node];
-    const NodeId operand = node.operands[0];
     with_boxes(step, [&] {
       context_.at(single.node);
-      if (node.op == Op::to_index) return read_index(single.node, operand);
-      auto [data, table] = describe(operand);
-      const Integer type = program_.constant(static_cast<int>(graph_.nodes[operand].type));
-      const Integer rank = program_.constant(std::ssize(graph_.nodes[operand].dims));
-      if (node.op == Op::print) {
-        const VarId label = context_.pointer("label", DType::u8, none, false);
-        b_.add(Data{label, node.label() + '\0'});
-        b_.add(Call{"tw_rt_print", {program_.value_of(label), type, data, rank}, table});
-        return;
-      }
-      const auto [positions, own] = describe(single.node);
-      for (std::size_t i = 2; i < table.size(); i += 3) table[i] = own[i];
-      b_.add(Call{"tw_rt_top_k",
-                  {type, data, positions, context_.index(node.dims.back().length), rank},
-                  table});
+      if (node.op == Op::to_index) return read_index(single.node, node.operands[0]);
+      node.op == Op::print ? call_print(context_, single.node) : call_sort(context_, single.node);
     });
   }
 

@@ -86,7 +86,8 @@ class WorkCounter {
     if (node.op == Op::map) return is_arithmetic(node) ? elements(node) : 0;
     if (node.op == Op::matmul) {
       return 2 * elements(node) *
-             std::min(length(operand(node, 0).dims[1]), length(operand(node, 1).dims[0]));
+             std::min(length(operand(node, 0).dims.back()),
+                      length(operand(node, 1).dims[node.dims.size() - 2]));
     }
     if (!is_float(node.type)) return 0;
     if (node.op == Op::reduce) return elements(operand(node, 0));

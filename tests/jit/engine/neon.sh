@@ -24,7 +24,7 @@ fi
 libraries=$PWD/arm64/usr/lib/aarch64-linux-gnu
 
 mkdir -p objects
-for source in "$root"/runtime/{call,core,export,launch,memory,tensor}/*.cpp; do
+for source in "$root"/runtime/{call,core,export,launch,memory,sort,tensor}/*.cpp; do
   object=objects/$(basename "$(dirname "$source")")-$(basename "$source" .cpp).o
   aarch64-linux-gnu-g++ -std=c++20 -Wall -Wextra -Werror -I"$root" -I"$root/runtime/include" \
     -isystem arm64/usr/include -c "$source" -o "$object"

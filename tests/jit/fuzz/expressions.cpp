@@ -23,13 +23,14 @@ Expr Generator::tile(DType type, const Shape& shape, int depth) {
     const bool flat = shape.size() == 2;
     const bool reduced = !is_narrow_float(type) && std::ranges::count(shape, Axis{}) > 0;
     const bool multiplies =
-        flat && (type == DType::i32 || type == DType::f32 || type == DType::f64);
+        shape.size() <= 3 && (type == DType::i32 || type == DType::f32 || type == DType::f64);
     const int rare = 1 + (exotic_ / 10);
     const auto weight = [](bool allowed, int share) { return allowed ? share : 0; };
-    switch (choose_.weighted({8, weight(number, 24), weight(number, 6),
-                              weight(type == DType::boolean, 40), 2 + (mixed_ / 5),
-                              weight(reduced, 30), weight(sums, rare), weight(multiplies, 3), rare,
-                              rare, weight(shape.back().range == none, rare / 2)})) {
+    switch (
+        choose_.weighted({8, weight(number, 24), weight(number, 6),
+                          weight(type == DType::boolean, 40), 2 + (mixed_ / 5), weight(reduced, 30),
+                          weight(sums, rare), weight(multiplies, flat ? 3 : 12), rare, rare,
+                          weight(shape.back().range == none, rare / 2)})) {
       case 0: return leaf(type, shape, depth);
       case 1: return arithmetic(type, shape, depth - 1);
       case 2: return function(type, shape, depth - 1);
@@ -38,12 +39,21 @@ Expr Generator::tile(DType type, const Shape& shape, int depth) {
       case 5: return reduction(type, shape, depth - 1);
       case 6: return scan(type, shape, depth - 1);
       case 7: {
+        if (!flat) {
+          Shape terms = shape;
+          terms.emplace_back();
+          if (shape[1].capacity > partitions || shape[2].capacity > 512)
+            return leaf(type, shape, depth);
+          return product(type, shape, some_axis(terms, 3, partitions), depth - 1);
+        }
         const Shape widest = {shape[0].capacity > shape[1].capacity ? shape[0] : shape[1], {}};
         return product(type, shape, some_axis(widest, 1, partitions), depth - 1);
       }
       case 8: return rearranged(type, shape, depth - 1);
       case 9: return sliced(type, shape, depth - 1);
-      default: return ranking(type, shape, depth - 1);
+      default:
+        return choose_.percent(50) ? sorted(type, shape, depth - 1, false)
+                                   : ranking(type, shape, depth - 1);
     }
   });
 }

@@ -164,6 +164,13 @@ class Generator {
   /// A while_loop that counts its trips in a tile.
   void repeat(Range range, const std::function<void(const Axis&)>& fill);
 
+  // order.cpp
+  /// With `may_mask`, the result may have dead elements.
+  Expr sorted(DType type, const Shape& shape, int depth, bool may_mask);
+  void write_sorted();
+  void fetch();
+  void reduce_in_parallel();
+
   // control.cpp: blocks, loops and branches.
   /// Runs `fill`, which emits statements, in a scope of its own.
   Statement block(const std::function<void()>& fill);

@@ -49,9 +49,9 @@ void Generator::statement() {
                             top                            ? 6
                             : nesting == 2 && trips() <= 4 ? 1
                                                            : 0,
-                            variables_.empty() ? 0 : 8, loops * 3, loops * (1 + rare), 1, 7, rare,
+                            variables_.empty() ? 0 : 8, loops * 5, loops * (1 + rare), 3, 7, rare,
                             loops * 4, loops * rare / 2, pixels_ / 2})) {
-    case 0: return write();
+    case 0: return exotic(2) ? write_sorted() : write();
     case 1: {
       const Shape shape = some_shape();
       Variable& variable = declare(tile(some_type(), shape, depth_), shape);
@@ -70,11 +70,12 @@ void Generator::statement() {
     case 3: return grid_of_products();
     case 4: return assign();
     case 5: {
+      if (choose_.percent(40)) return reduce_in_parallel();
       const Shape shape = some_shape();
       return accumulate(shape, shape.size() == 2 && choose_.percent(40));
     }
     case 6: return branch();
-    case 7: return emit(atomic());
+    case 7: return choose_.percent(50) ? fetch() : emit(atomic());
     case 8: return churn();
     case 9: return take();
     case 10: return carry();

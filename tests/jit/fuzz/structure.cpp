@@ -96,7 +96,7 @@ Expr Generator::ranking(DType type, const Shape& shape, int depth) {
 Expr Generator::product(DType type, const Shape& shape, const Axis& inner, int depth) {
   const auto side = [&](DType from, const Shape& own) {
     Expr value;
-    if (own[1].capacity <= partitions && choose_.percent(20)) {
+    if (own.size() == 2 && own[1].capacity <= partitions && choose_.percent(20)) {
       value = tile(from, {own[1], own[0]}, depth);
       const auto flip = [](const Operand& x) { return transpose(AnyExpression(x)); };
       value = {code<Operand>("tw::transpose({})", flip, value), from, value.bound};
@@ -114,8 +114,12 @@ Expr Generator::product(DType type, const Shape& shape, const Axis& inner, int d
     left = choose_.one_of({DType::i8, DType::u8});
     right = choose_.one_of({DType::i8, DType::u8});
   }
-  const Expr a = side(left, {shape[0], inner});
-  const Expr b = side(right, {inner, shape[1]});
+  Shape rows = shape;
+  Shape columns = shape;
+  rows.back() = columns[shape.size() - 2] = inner;
+  if (shape.size() == 3 && choose_.percent(40)) (choose_.percent(50) ? rows : columns)[0] = {};
+  const Expr a = side(left, rows);
+  const Expr b = side(right, columns);
   Expr result = binary("tw::matmul", a, b);
   result.type = type;
   result.bound = a.bound * b.bound * static_cast<double>(inner.capacity);

@@ -62,6 +62,25 @@ detail::Contraction contraction_in(const Schedule& schedule) {
 
 }  // namespace
 
+TEST_CASE("batched-products: a matmul of rank 3 becomes a sum along K") {
+  const auto products = kernel("products", [](In<int> a, In<int> b, Out<int> c) {
+    const Tile left = load(a());
+    store(c(), matmul(left, load(b())));
+  });
+  const auto ints = [](const IntList& shape) { return Tensor::empty<int>(shape); };
+  const Graph graph = traced(products, {ints({5, 2, 3}), ints({1, 3, 4}), ints({5, 2, 4})}).graph;
+  check_text(after(detail::expand_batched_products, graph), R"(
+    %0 = load arg0[a0, a1, a2] : i32[5, 2, 3] in sbuf
+    %1 = load arg1[0, a1, a2] : i32[1, 3, 4] in sbuf
+    %4 = view %0[a0, a1, a2] : i32[5, 2, 3, 1]
+    %5 = view %1[a0, a2, a3] : i32[1, 1, 3, 4]
+    %6 = mul %4, %5 : i32[5, 2, 3, 4]
+    %7 = reduce add %6 over a2 : i32[5, 2, 1, 4]
+    %8 = view %7[a0, a1, 0, a2] : i32[5, 2, 4]
+    store arg2[a0, a1, a2], %8 : i32[5, 2, 4]
+  )");
+}
+
 TEST_CASE("remove-dead-values: a value that nothing needs goes, and so do its inputs") {
   const Graph graph = graph_of([](In<float> x, Out<float> y) {
     const Tile t = load(x(all, all));

@@ -121,6 +121,8 @@ TileHandle copy_view(const ViewHandle& view, Space space, Location where);
 TileHandle load(const ViewHandle& view, const Operand& mask, const Operand& fill, Location where);
 void store(const ViewHandle& view, const Operand& value, const Operand& mask,
            std::optional<Fn> atomic, Location where);
+TileHandle fetch_add(const ViewHandle& view, const Operand& value, const Operand& mask,
+                     Location where);
 
 // Operations across elements. `type` is the result's.
 enum class Reduction : std::uint8_t {

@@ -73,6 +73,16 @@ void atomic_add(const Ref& ref, const detail::lang::Operand& value,
   detail::lang::store(detail::lang::destination(ref), value, mask, detail::Fn::add, where);
 }
 
+/// An `atomic_add` that gives what each element held just before. Duplicates take their turns in
+/// index order. The result is dead where nothing was to be added.
+template <class Ref>
+Tile<typename Ref::element_type> fetch_add(const Ref& ref, const detail::lang::Operand& value,
+                                           const detail::lang::Operand& mask = {},
+                                           detail::Location where = detail::lang::Here::current()) {
+  return Tile<typename Ref::element_type>(
+      detail::lang::fetch_add(detail::lang::destination(ref), value, mask, where));
+}
+
 /// Raises the view's elements to `value`, atomically among one launch's iterations.
 template <class Ref>
 void atomic_max(const Ref& ref, const detail::lang::Operand& value,

@@ -111,6 +111,7 @@ TopK<detail::lang::ElementOf<X>> top_k(const X& value, std::int64_t k,
 }
 
 /// [M, K] by [K, N], into PSUM. Floats of up to 32 bits give float, and narrow integers int32.
+/// [P, M, K] by [P, K, N] is one product in each partition; either P may be 1.
 template <detail::lang::TileLike A, detail::lang::TileLike B>
 Tile<detail::lang::SumOf<A>> matmul(const A& a, const B& b,
                                     detail::Location where = detail::lang::Here::current()) {

@@ -1,0 +1,1 @@
+tilewright_test(order tilewright_jit)
