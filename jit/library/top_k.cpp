@@ -1,4 +1,6 @@
 // The k largest of each row, in three ways: the more that fits on chip, the simpler.
+#include <bit>
+
 #include "library.hpp"
 
 namespace tilewright::kernels {
@@ -42,22 +44,51 @@ void merge_chunks(const Input& x, const Output& values, const Positions& indices
   });
 }
 
-// An element's place is the number of those that beat it. That is quadratic, but needs no room.
-void count_betters(const Input& x, const Output& values, const Positions& indices) {
+/// Integers that rise as the floats fall, each with its position in its low half.
+Tile<std::int64_t> sort_keys(const Tile<float>& x, const Slice& columns) {
+  const auto magnitude = bitcast<std::int32_t>(x) & INT32_MAX;
+  const auto is_nan = x != x;  // NOLINT(*-redundant-expression)
+  const auto rank = where(is_nan, -INT32_MAX, where(x < 0, magnitude, -magnitude));
+  return (cast<std::int64_t>(rank) << 32) | positions<std::int64_t>(columns, 1);
+}
+
+// A bitonic network sorts the whole row in HBM. Its elements are blocks, and to compare two is to
+// sort them together.
+void sort_blocks(const Input& x, const Output& values, const Positions& indices) {
+  constexpr std::int64_t size = 2048;
+  const std::int64_t blocks = ((x.shape(-1) - 1) / size) + 1;
   parallel_for(batches(x, 1), [&](const Batch& row) {
-    parallel_for(chunks(x.shape(-1), partitions), [&](Slice own) {
-      const Tile mine = load(x(row, own, new_axis));
-      const Tile position = positions<std::int64_t>(own, 0);
-      Tile place = zeros<std::int64_t>({own, 1});
-      serial_for(chunks(x.shape(-1), row_chunk), [&](Slice columns) {
-        const Tile other = load(x(row, columns));
-        const auto earlier = positions<std::int64_t>(columns, 1) < position;
-        const auto at_least = other >= mine || other != other;  // NOLINT(*-redundant-expression)
-        const auto at_most = other <= mine || mine != mine;     // NOLINT(*-redundant-expression)
-        place += cast<std::int64_t>(sum(at_least && (earlier || !at_most), 1));
+    const auto keys = allocate<std::int64_t>({blocks * size}, hbm);
+    const auto block = [&](const Index& number) { return keys(slice(number * size, size)); };
+    store(block(blocks - 1), INT64_MAX);
+    serial_for(tiles(x.shape(-1), size), [&](Slice columns) {
+      store(keys(columns), sort_keys(load(x(row, columns)), columns));
+    });
+
+    const auto compare = [&](const Index& low, const Index& high) {
+      const auto pair = allocate<std::int64_t>({1, 2 * size});
+      pair(all, slice(0, size)) = load(block(low));
+      pair(all, slice(size, size)) = load(block(high));
+      const Tile ordered = sort(pair).values;
+      store(block(low), ordered(all, slice(0, size)));
+      store(block(high), ordered(all, slice(size, size)));
+    };
+    serial_for(std::bit_width(static_cast<std::uint64_t>(blocks - 1)), [&](const Index& level) {
+      serial_for(level + 1, [&](const Index& step) {
+        const Index half = to_index(full<std::int64_t>({1, 1}, 1) << (level - step));
+        serial_for(blocks, [&](const Index& low) {
+          // A level's first step pairs each block with its mirror image.
+          const Index offset = mod(low, 2 * half);
+          const Index high = low + half + ((step == 0) * (half - 1 - (2 * offset)));
+          when(offset < half && high < blocks, [&] { compare(low, high); });
+        });
       });
-      store(values(row, place).skip_out_of_range(), mine);
-      store(indices(row, place).skip_out_of_range(), position);
+    });
+
+    serial_for(tiles(values.shape(-1), partitions), [&](Slice ranks) {
+      const Tile position = load(keys(ranks, new_axis)) & UINT32_MAX;
+      store(values(row, ranks, new_axis), load(x(row, position)));
+      store(indices(row, ranks, new_axis), position);
     });
   });
 }
@@ -74,7 +105,8 @@ Kernel<In<float>, Out<float>, Out<std::int64_t>> top_k(const Options& options) {
     if (k == 0) return;
     if (fits(sizes.back())) return select_from_whole_rows(x, values, indices);
     if (k <= most_merged) return merge_chunks(x, values, indices);
-    count_betters(x, values, indices);
+    expect(sizes.back() <= UINT32_MAX, "so many of 2^32 columns or more cannot be selected");
+    sort_blocks(x, values, indices);
   };
   return kernel("top_k", body, options);
 }

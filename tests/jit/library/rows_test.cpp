@@ -81,6 +81,7 @@ TEST_CASE("top_k keeps the first of equals") {
   check("top_k", {tied({2, wide}, 10000)}, {{"k", 40}});
   // This one makes 81 million comparisons, which would take the interpreter too long.
   check("top_k", {tied({9000}, 500)}, {{"k", 4500}}, {tw::Engine::jit});
+  check("top_k", {tied({2, 23'000}, 10000)}, {{"k", 2100}}, {tw::Engine::jit});
   check("top_k", floats({{3, 4}}), {{"k", 0}});
   check("top_k", floats({{0, 4}}), {{"k", 2}});
   const std::vector<float> special = {-infinity, 1, std::numeric_limits<float>::quiet_NaN(),
