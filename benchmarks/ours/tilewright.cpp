@@ -77,6 +77,21 @@ auto add_16_times() {
   });
 }
 
+/// Writes the values, and then their positions, of a sort or of as many of the largest as fit.
+auto ranking(bool sorts) {
+  const auto body = [sorts](tw::In<float> x, tw::Out<float> y) {
+    tw::parallel_for(tw::tiles(x.shape(0), 128), [&](const tw::Slice& rows) {
+      const auto write = [&](const auto& ranked) {
+        tw::store(y(0, rows), ranked.values);
+        tw::store(y(1, rows), tw::cast<float>(ranked.indices));
+      };
+      const tw::Tile t = tw::load(x(rows));
+      sorts ? write(tw::sort(t)) : write(tw::top_k(t, y.shape(2)));
+    });
+  };
+  return tw::kernel("ranking", body, {.target = tw::Target::cpu()});
+}
+
 /// Times the last input: a prompt all at once, or single tokens that follow the first input.
 Task gpt2_task(const Problem& problem) {
   const char* folder = std::getenv("TILEWRIGHT_BENCH_GPT2");
@@ -157,6 +172,8 @@ Task prepare(const Problem& p) {
   }
   if (op == "add") return task(p, [] { return kernels::add(); }, in(0), in(1), out);
   if (op == "add_16_times") return task(p, add_16_times, in(0), in(1), out);
+  if (op == "sort" || op == "top_k")
+    return {[k = ranking(op == "sort"), x = in(0), out] { k(x, out); }};
   if (op == "transpose") return task(p, [] { return kernels::transpose(); }, in(0), out);
   if (op == "gather") return task(p, [] { return kernels::embedding(); }, in(0), ids(1), out);
   if (op == "scatter_add") {

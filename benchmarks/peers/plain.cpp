@@ -2,6 +2,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "contender.hpp"
 
@@ -47,6 +48,44 @@ void scatter_add(const Array& ids, const Array& values, const Array& table) {
   }
 }
 
+struct Ranked {
+  float value;
+  std::int32_t position;
+};
+
+/// Puts each row through `order`, and writes the values and then the positions that come first.
+template <class Order>
+void rank_rows(const Array& x, const Array& out, const Order& order) {
+  const std::int64_t kept = out.columns();
+#pragma omp parallel
+  {
+    std::vector<Ranked> row(x.columns());
+#pragma omp for
+    for (std::int64_t i = 0; i < x.rows(); ++i) {
+      for (std::int32_t j = 0; j < x.columns(); ++j) row[j] = {x.as()[(i * x.columns()) + j], j};
+      order(row);
+      for (std::int64_t j = 0; j < kept; ++j) {
+        out.as()[(i * kept) + j] = row[j].value;
+        out.as()[((x.rows() + i) * kept) + j] = static_cast<float>(row[j].position);
+      }
+    }
+  }
+}
+
+void sort(const Array& x, const Array& out) {
+  rank_rows(x, out, [](std::vector<Ranked>& row) {
+    std::stable_sort(row.begin(), row.end(), [](Ranked a, Ranked b) { return a.value < b.value; });
+  });
+}
+
+void top_k(const Array& x, const Array& out) {
+  rank_rows(x, out, [&](std::vector<Ranked>& row) {
+    std::partial_sort(row.begin(), row.begin() + out.columns(), row.end(), [](Ranked a, Ranked b) {
+      return a.value > b.value || (a.value == b.value && a.position < b.position);
+    });
+  });
+}
+
 }  // namespace
 
 std::string start(int threads) {
@@ -61,6 +100,8 @@ Task prepare(const Problem& p) {
       for (int pass = 0; pass < 16; ++pass) add(p.inputs[0], p.inputs[1], p.output);
     }};
   }
+  if (p.operation == "sort") return {[p] { sort(p.inputs[0], p.output); }};
+  if (p.operation == "top_k") return {[p] { top_k(p.inputs[0], p.output); }};
   if (p.operation == "gather") return {[p] { gather(p.inputs[0], p.inputs[1], p.output); }};
   if (p.operation == "scatter_add")
     return {[p] { scatter_add(p.inputs[0], p.inputs[1], p.output); }};

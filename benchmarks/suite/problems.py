@@ -156,6 +156,14 @@ def scatter_add(count: int, entries: int, width: int) -> Problem:
     return Problem([whole(ids), values], answer, bytes_moved=12 * count * width, accumulates=True)
 
 
+def ranked(descending: bool, rows: int, columns: int, kept: int | None = None) -> Problem:
+    """The values, then their positions. No row repeats, or branch predictors would learn them."""
+    x = np.random.default_rng(1).standard_normal((rows, columns), dtype=np.float32)
+    order = np.argsort(-x if descending else x, axis=1, kind="stable")[:, :kept]
+    answer = np.stack([np.take_along_axis(x, order, axis=1), order.astype(np.float32)])
+    return Problem([whole(x)], whole(answer), 0)
+
+
 def mamba_scan(length: int, channels: int, states: int) -> Problem:
     u = normal(1, 1, length, channels)
     delta = whole(np.abs(normal(2, 1, length, channels, scale=0.1).pattern))
@@ -333,6 +341,8 @@ OPERATIONS: dict[str, Callable[..., Problem]] = {
     "transpose": transpose,
     "gather": gather,
     "scatter_add": scatter_add,
+    "sort": partial(ranked, False),
+    "top_k": partial(ranked, True),
     "mamba_scan": mamba_scan,
     "max_pool": max_pool,
     "attention": partial(attention, False),

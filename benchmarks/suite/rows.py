@@ -110,6 +110,14 @@ def movement_rows() -> list[Row]:
     return [*rows, replace(passes, threads=1)]
 
 
+def order_rows() -> list[Row]:
+    """The plain loops are std::stable_sort and std::partial_sort."""
+    shapes = [(max(2**19 // columns, 256), columns) for columns in (8, 64, 100, 1000, 4096)]
+    rows = [Row("order", "sort", "sort", shape, (PLAIN,), 3.0) for shape in shapes]
+    rows += [Row("order", "top_k", "top_k", (8, 50257, 25000), (PLAIN,), 1.0)]
+    return [replace(row, threads=1) for row in rows]
+
+
 def model_rows() -> list[Row]:
     return [
         Row("attention", "full", "attention", (8, 2048, 64), (TORCH, HALIDE), 1.3),
@@ -155,5 +163,6 @@ def overhead_rows() -> list[Row]:
 
 
 def all_rows() -> list[Row]:
-    families = (matmul_rows, plain_rows, row_operation_rows, movement_rows, model_rows)
-    return [row for family in (*families, unseen_rows, overhead_rows) for row in family()]
+    families = [matmul_rows, plain_rows, row_operation_rows, movement_rows, order_rows]
+    families += [model_rows, unseen_rows, overhead_rows]
+    return [row for family in families for row in family()]
