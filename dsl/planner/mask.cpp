@@ -24,12 +24,12 @@ class MaskReader {
     }
   }
 
- private:
   Expression read(NodeId id) {
     if (const auto found = known_.find(id); found != known_.end()) return found->second;
     return known_[id] = read_new(graph_.nodes[id]);
   }
 
+ private:
   Expression read_new(const Node& node) {
     if (is_float(node.type) || --nodes_left_ < 0) return std::nullopt;
     const Expression exact = compute(node);
@@ -105,6 +105,10 @@ class MaskReader {
 };
 
 }  // namespace
+
+std::optional<IndexId> as_index(Graph& graph, NodeId id) {
+  return MaskReader(graph, graph.nodes[id].dims).read(id);
+}
 
 std::vector<IndexId> mask_conditions(Graph& graph, const Node& node) {
   std::vector<IndexId> conditions;

@@ -11,4 +11,7 @@ namespace tilewright::detail::planner {
 /// from data are left out.
 std::vector<IndexId> mask_conditions(Graph& graph, const Node& node);
 
+/// A tile of integers or bools as an expression in its axes, if it is made only from positions.
+std::optional<IndexId> as_index(Graph& graph, NodeId id);
+
 }  // namespace tilewright::detail::planner

@@ -25,6 +25,12 @@ constexpr auto graph_passes = std::to_array<Pass<Schedule>>({
     // Slices are known by their symbolic lengths, which specialising folds away.
     {"tile-sizes", choose_tile_sizes},
     {"specialise", [](Schedule& schedule) { specialise(schedule.graph); }},
+    {"positions",
+     [](Schedule& schedule) {
+       if (!schedule.options.paged) schedule.data_bounds = index_positions(schedule.graph);
+     }},
+    {"narrow", [](Schedule& schedule) { narrow_integers(schedule.graph); }},
+    {"ranks", [](Schedule& schedule) { align_ranks(schedule.graph); }},
     {"simplify-graph", [](Schedule& schedule) { simplify(schedule.graph); }},
     {"multiply-adds",
      [](Schedule& schedule) {
@@ -60,12 +66,14 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     {"shuffle-loads", loops::shuffle_loads},
     {"shuffle-stores", loops::shuffle_stores},
     {"reductions", loops::expand_reductions},
+    {"gathers", loops::split_gathers},
     {"registers", loops::keep_in_registers},
     {"divisions", loops::multiply_by_reciprocals},
     {"cache-hints", loops::place_cache_hints},
     {"simplify-again", loops::simplify},
     {"remove-unused", loops::remove_unused},
     {"hoist-again", loops::hoist_invariants},
+    {"order", loops::order_for_registers},
     {"allocate", loops::place_allocations},
 });
 

@@ -61,6 +61,7 @@ struct FromIndex {
 struct Apply {
   Fn fn = Fn::add;
   bool is_nonpositive = false;  ///< Of the operand of an exponential.
+  bool is_scan = false;         ///< It takes its second operand into the state that is its first.
 };
 /// Lanes where `mask` is false are zero. A result wider than the pointer's elements holds several.
 struct Load {

@@ -2,6 +2,8 @@
 // results. Loads, stores and views keep their ids, which faults report.
 #pragma once
 
+#include <set>
+
 #include "dsl/graph/graph.hpp"
 
 namespace tilewright::detail {
@@ -18,6 +20,19 @@ void specialise(Graph& graph);
 
 /// Drops operations that change nothing, and makes one value of those that are worked out alike.
 void simplify(Graph& graph);
+
+/// Some bounds, each by its access and its number there.
+using DataBounds = std::set<std::pair<NodeId, int>>;
+/// Turns masks and addresses that are made from positions into index expressions. Returns the
+/// bounds that no longer show that they were on an address.
+DataBounds index_positions(Graph& graph);
+
+/// Does arithmetic on bytes in 16 bits, wherever its results fit.
+void narrow_integers(Graph& graph);
+
+/// Gives a store the axes of the reduction whose results it writes, where they differ only in axes
+/// of one element, so that the two can share their loops.
+void align_ranks(Graph& graph);
 
 /// Joins a product and a sum into an FMA, where nothing else can see the rounded product.
 void fuse_multiply_adds(Graph& graph);

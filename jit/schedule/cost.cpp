@@ -153,7 +153,10 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
                                      Direction direction, bool private_rows) {
   const std::uint32_t axes = direction.axes();
   const bool folds = (axes & profile.reduced) != 0;
-  if ((axes & profile.sequential) != 0 || (folds && (axes & ~profile.reduced) != 0)) return {};
+  const bool scans = (axes & profile.sequential) != 0;
+  if ((scans && (profile.is_strictly_ordered || direction.joined > 1)) ||
+      (folds && (axes & ~profile.reduced) != 0))
+    return {};
   std::int64_t count = 1;
   for (int axis = 0; axis < std::ssize(profile.sizes); ++axis) {
     if (!has_axis(axes, axis)) continue;
@@ -208,7 +211,7 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
   double once = 0;
   const auto add = [&](std::uint32_t varies, bool in_epilogue, double with_lanes, double without) {
     const double often = times(varies, in_epilogue);
-    const bool in_loop = folds ? (varies & axes) != 0 : (varies & inside) != 0;
+    const bool in_loop = folds || scans ? (varies & axes) != 0 : (varies & inside) != 0;
     (in_loop ? vector : once) += often * with_lanes;
     if (in_loop) scalar += often * without;
   };
@@ -219,6 +222,7 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
         cost_of(machine, traffic, movements[i], direction, vectors.lanes), 1);
   }
   const double loops = times(~0U, false);
+  if (scans) vector += loops * profile.exact_scans * 2 * std::log2(vectors.lanes);
   if (profile.has_float_chain) scalar = std::max(scalar, loops * chain_cost);
   if (direction.axis == none) return Vectors{.cost = once + scalar};
   const std::int64_t width = std::int64_t{vectors.lanes} * vectors.period;

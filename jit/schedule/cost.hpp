@@ -44,6 +44,8 @@ struct Profile {
   std::vector<std::pair<std::uint32_t, int>> work;  ///< The axes that each changes along; its cost.
   int widest = 1;                                   ///< Bytes of an element.
   int reductions = 0;
+  int exact_scans = 0;
+  bool is_strictly_ordered = false;  ///< Some other output goes along the sequential axes.
   bool has_float_chain = false;
   bool has_long_chain = false;  ///< Some function takes many steps, each waiting for the last.
   bool combines_bools = false;

@@ -172,7 +172,11 @@ class Grouper {
       others *= a.dims[axis].capacity;
       is_trailing = is_trailing && axis < std::countr_zero(inner);
     }
-    if (a.sequential != b.sequential && (others == 1 || (a.reduced | b.reduced) != 0)) return false;
+    const bool stays_scalar = others == 1 && count([](const Node& node) {
+                                               return node.op == Op::scan && !is_exact_scan(node);
+                                             }) > 0;
+    if (a.sequential != b.sequential && (stays_scalar || (a.reduced | b.reduced) != 0))
+      return false;
     return is_trailing || count([&](const Node& node) { return needs_order(graph_, node); }) == 0;
   }
 

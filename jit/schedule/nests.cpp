@@ -62,7 +62,7 @@ class Shaper {
     own->shape = {vectors_.lanes, vectors_.lanes, vectors_.period, 1,
                   vectors_.masks ? Tail::masked : Tail::separate};
     own->shape.has_borders = profile_.has_borders && direction_.joined == 1;
-    if (!block_registers(*own)) widen(*own, is_unrolled);
+    if (!block_registers(*own) && !take_whole_row(*own)) widen(*own, is_unrolled);
   }
 
  private:
@@ -127,12 +127,30 @@ class Shaper {
     });
   }
 
+  /// Each vector of sums down the columns is one chain of additions, so a short row's go together.
+  bool take_whole_row(NestLoop& own) const {
+    const NestLoop& last = nest_.loops.back();
+    const std::int64_t vectors = ceil_div(capacity(own), vectors_.lanes);
+    if (folds_ || !has_axis(nest_.reduced, last.axis) || last.shape.copies > 1 || own.joined > 1 ||
+        !has_axis(profile_.fixed, own.axis) || !vectors_.masks || moves_singly_ ||
+        profile_.has_borders || vectors * profile_.reductions > sums_in_flight ||
+        vectors * nest_.cost > most_unrolled_cost)
+      return false;
+    own.shape.copies = static_cast<int>(vectors);
+    own.shape.tail = Tail::jammed;
+    return true;
+  }
+
   /// Several registers at once hide latency.
   void widen(NestLoop& loop, bool has_neighbours) const {
     int registers = registers_at_once(nest_.cost * unrolled_);
     // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
     if (moves_singly_ || vectors_.period > 1 || (profile_.combines_bools && !machine_.masked_bytes))
       registers = 1;
+    // Each value that is kept for later outputs holds its registers until they have read it.
+    const auto kept = std::ranges::count_if(
+        nest_.outputs, [&](NodeId id) { return graph_.nodes[id].op == Op::map; });
+    while (registers > 1 && registers * (kept + 2) > machine_.vector_registers) registers /= 2;
     // A loop that goes down columns should take a whole cache line of each.
     const bool goes_down = std::ranges::any_of(beside_, [&](const auto& entry) {
       return nest_.dims[entry.first].capacity > most_unrolled;

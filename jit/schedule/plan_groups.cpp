@@ -188,7 +188,8 @@ class GroupPlanner {
       const auto product = schedule_.contractions.find(group.nests[i].outputs[0]);
       const bool is_blocked = product != schedule_.contractions.end() && product->second.is_blocked;
       const auto own = vectors_along(machine_, profiles[i], {0}, true);
-      if (!own || profiles[i].needs_order || has_axis(profiles[i].reduced, 0) || is_blocked)
+      if (!own || profiles[i].needs_order ||
+          has_axis(profiles[i].reduced | profiles[i].sequential, 0) || is_blocked)
         return {};
       all = {std::min(all.lanes, own->lanes), 1, all.masks && own->masks, all.cost + own->cost};
     }
@@ -210,7 +211,7 @@ class GroupPlanner {
       if (has_axis(nest.reduced, 0) && !is_column) {
         const std::int64_t bytes =
             element_count(nest.dims) / all * size_of(graph_.nodes[nest.outputs[0]].type);
-        own = bytes > tuning::longest_row_in_registers ? atoi(getenv("XR")) : all;
+        own = bytes > tuning::longest_row_in_registers ? tuning::few_rows : all;
       } else if (rows->shape.tail != Tail::clamped && rows->shape.tail_copies == 1 &&
                  group.nests.size() == 1) {
         own = own > 1 || rows != nest.loops.begin() ? all : 1;
@@ -228,12 +229,17 @@ class GroupPlanner {
   void fit_columns(RowGroup& group, std::vector<Profile>& profiles) const {
     for (std::size_t i = 0; i < profiles.size(); ++i) {
       Nest& nest = group.nests[i];
-      if (group.height >= nest.dims[0].capacity) continue;
+      if (group.height >= nest.dims[0].capacity || nest.loops.empty()) continue;
       // What is left over of a block of rows is known only if the blocks start where its loop does.
       for (NestLoop& loop : nest.loops) {
         if (loop.axis == 0 && loop.shape.tail_copies > 1 && group.height % loop.shape.copies != 0)
           loop.shape.tail_copies = 1;
       }
+      // The few rows that are summed at a time are written out, so that their loads overlap.
+      if (NestLoop& last = nest.loops.back(); last.axis == 0 && has_axis(nest.reduced, 0) &&
+                                              last.shape == LoopShape() &&
+                                              group.height * nest.cost <= tuning::most_unrolled)
+        last.shape.copies = static_cast<int>(group.height);
       if (inner_axis(nest.dims) > 0 || nest.reduced != 0) continue;
       profiles[i].sizes[0] = group.height;
       shape_loops(schedule_, nest, profiles[i],

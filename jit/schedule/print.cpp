@@ -132,7 +132,7 @@ std::string print(const LoopShape& shape) {
   if (shape.tail_copies > 1) text += fmt::format(", then {}", shape.tail_copies);
   if (shape.has_borders) text += ", borders apart";
   if (shape.tail != Tail::separate)
-    text += shape.tail == Tail::masked ? ", masked tail" : ", clamped";
+    text += shape.tail == Tail::clamped ? ", clamped" : ", masked tail";
   return text;
 }
 

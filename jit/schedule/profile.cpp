@@ -147,6 +147,9 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
           sizes[axis] = std::max(sizes[axis] == 1 ? 1 : found->second[axis], std::int64_t{1});
       }
     }
+    exact_scans += is_exact_scan(output) ? 1 : 0;
+    is_strictly_ordered =
+        is_strictly_ordered || output.ordered || (output.op == Op::scan && !is_exact_scan(output));
     reductions += is_reduction(output) ? 1 : 0;
     has_float_chain = has_float_chain ||
                       (is_float(output.type) && (is_reduction(output) || output.op == Op::scan));

@@ -10,6 +10,11 @@ namespace tilewright::detail {
 inline bool is_reduction(const Node& node) {
   return node.op == Op::reduce || node.op == Op::matmul;
 }
+/// Whether the node is a scan that gives the same however its steps are grouped.
+inline bool is_exact_scan(const Node& node) {
+  return node.op == Op::scan && node.operands.size() < 3 &&
+         (!is_float(node.type) || node.fn == Fn::max || node.fn == Fn::min);
+}
 /// The elements that an output's nest visits.
 Dims domain_of(Graph& graph, NodeId output);
 /// Whether an output's elements must be visited in index order, one row after another.

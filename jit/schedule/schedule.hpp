@@ -21,6 +21,7 @@
 #include "jit/machine/machine.hpp"
 #include "jit/rewrite/coordinates.hpp"
 #include "jit/rewrite/interior.hpp"
+#include "jit/rewrite/rewrites.hpp"
 
 namespace tilewright::detail {
 
@@ -28,6 +29,7 @@ namespace tilewright::detail {
 enum class Tail : std::uint8_t {
   separate,  ///< A loop of their own, with no lanes.
   masked,    ///< Vectors whose dead lanes touch no memory.
+  jammed,    ///< The same, as the last of the copies of a single trip.
   clamped,   ///< Copies past the end repeat the last iteration.
 };
 
@@ -196,6 +198,7 @@ struct Schedule {
   std::map<NodeId, IndexId> streaming;  ///< Stores that go past the caches when this is not zero.
   /// For each piece of an access that was cut up, the planner's node, which its faults name.
   std::map<NodeId, NodeId> originals;
+  DataBounds data_bounds;
   std::set<NodeId> replaced;  ///< The accesses that were cut up.
   std::vector<Remark> remarks;
 

@@ -73,6 +73,10 @@ class Verifier {
     std::uint32_t covered = group.shape.lanes > 1 ? 1 : 0;
     int vector_loops = static_cast<int>(covered);
     bool is_inner = false;
+    const auto may_regroup = [&](NodeId id) {
+      const Node& node = graph_.nodes[id];
+      return !node.ordered && (node.op != Op::scan || is_exact_scan(node));
+    };
     for (const NestLoop& loop : nest.loops) {
       const std::uint32_t axes = ((1U << loop.joined) - 1) << loop.axis;
       require((covered & axes) == 0, first, "has two loops over one axis");
@@ -80,7 +84,9 @@ class Verifier {
       require(!is_inner || (axes & (nest.reduced | nest.sequential)) != 0, first,
               "has a reduction or scan that is not innermost");
       is_inner = (axes & (nest.reduced | nest.sequential)) != 0;
-      require(loop.shape.lanes == 1 || (++vector_loops == 1 && (axes & nest.sequential) == 0),
+      require(loop.shape.lanes == 1 ||
+                  (++vector_loops == 1 && ((axes & nest.sequential) == 0 ||
+                                           std::ranges::all_of(nest.outputs, may_regroup))),
               first, "has lanes where it may not");
     }
     for (int axis = 0; axis < std::ssize(nest.dims); ++axis)

@@ -244,7 +244,9 @@ VarId check_bounds(Context& context, NodeId id, std::uint32_t spanned, VarId mas
           span.stretch(context.index(node.dims[axis].length), context.program.constant(scale));
       }
       const FaultKind kind =
-          comes_from_data(graph, bound) ? FaultKind::index_out_of_range : FaultKind::out_of_bounds;
+          comes_from_data(graph, bound) || context.schedule.data_bounds.contains({id, number})
+              ? FaultKind::index_out_of_range
+              : FaultKind::out_of_bounds;
       context.b.add(
           Check{span.low, span.high, size, kind, context.schedule.original_of(id), number, mask});
     }

@@ -203,7 +203,8 @@ class NestLowering {
       if (!is_reduction(node) && node.op != Op::scan) continue;
       const VarId first =
           in_memory_ && lanes == 1 ? Evaluator(context_).value(result(id)) : identity(id);
-      states_[id] = b_.accumulator(context_.name_of(id) + ".so_far", first, lanes);
+      states_[id] =
+          b_.accumulator(context_.name_of(id) + ".so_far", first, node.op == Op::scan ? 1 : lanes);
     }
     when_live(inner_, [&] {
       for (const auto& [id, state] : states_) {
@@ -282,8 +283,10 @@ class NestLowering {
     if (inputs.size() == 3) operands.push_back(evaluator.value(inputs[1]));
     context_.at(id);
     VarId state = b_.let("", type, 1, loops::Read{}, {states_.at(id)});
-    state = inputs.size() == 3 ? b_.multiply_add(operands[0], state, operands[1])
-                               : b_.apply(graph_.nodes[id].fn, type, {state, operands[0]});
+    state = inputs.size() == 3
+                ? b_.multiply_add(operands[0], state, operands[1])
+                : b_.let("", type, 1, Apply{.fn = graph_.nodes[id].fn, .is_scan = true},
+                         {state, operands[0]});
     b_.add(Assign{states_.at(id), state});
     evaluator.define(result(id), state);
   }

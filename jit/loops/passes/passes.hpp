@@ -31,7 +31,11 @@ void simplify(Program& program);
 /// Turns loads whose lanes do not adjoin into loads of whole vectors, and shuffles.
 void shuffle_loads(Program& program);
 
-/// The same for stores that fill one another's gaps.
+/// Turns loads whose addresses come from data into a load for each lane, and checks those addresses
+/// in 32 bits.
+void split_gathers(Program& program);
+
+/// Shuffles stores that fill one another's gaps.
 void shuffle_stores(Program& program);
 
 /// Spells out Accumulate as arithmetic, and leaves only values to be folded.
@@ -48,6 +52,9 @@ void place_cache_hints(Program& program);
 
 /// Drops what has no effect, such as stores to memory that nothing loads.
 void remove_unused(Program& program);
+
+/// Has the readers of each load follow one another, so that few values wait in registers.
+void order_for_registers(Program& program);
 
 /// Gives each allocation a place in its arena. Those that are not live together share one.
 void place_allocations(Program& program);

@@ -68,6 +68,7 @@ class Simplifier {
     const auto drop = [&](VarId& mask) { mask = always_.contains(mask) ? none : mask; };
     if (auto* store = statement.as<Store>()) drop(store->mask);
     if (auto* check = statement.as<Check>()) drop(check->mask);
+    if (auto* step = statement.as<Accumulate>()) drop(step->mask);
     if (statement.computes<Load>() != nullptr)
       drop(std::get<Load>(statement.as<Let>()->operation).mask);
   }
@@ -121,6 +122,17 @@ class Simplifier {
     if (const auto* literal = std::get_if<Literal>(&let.operation);
         literal != nullptr && result.type == DType::boolean && literal->bits != 0)
       always_.insert(let.result);
+    if (const auto* from = std::get_if<FromIndex>(&let.operation)) {
+      const Interval range = program_.facts(from->index).range;
+      if (range.low >= result.range.low && range.high <= result.range.high)
+        ranges_[let.result] = range;
+    } else if (const auto* apply = std::get_if<Apply>(&let.operation);
+               apply != nullptr && apply->fn == Fn::less &&
+               is_signed_integer(program_[let.operands[0]].type) &&
+               ranges_.contains(let.operands[0]) && ranges_.contains(let.operands[1]) &&
+               ranges_[let.operands[0]].high < ranges_[let.operands[1]].low) {
+      always_.insert(let.result);
+    }
     Key key = {static_cast<std::int64_t>(let.operation.index()),
                static_cast<std::int64_t>(result.type), static_cast<std::int64_t>(result.role),
                result.lanes, result.memory};
@@ -187,7 +199,8 @@ class Simplifier {
   Program& program_;
   Copier copier_;
   Known known_;
-  std::set<VarId> always_;  ///< The bools that are true.
+  std::unordered_map<VarId, Interval> ranges_;  ///< Of the values of expressions.
+  std::set<VarId> always_;                      ///< The bools that are true.
   std::vector<Known::iterator> defined_;
   std::map<int, std::vector<Contents>> contents_;  ///< By memory, since the last branch.
 };

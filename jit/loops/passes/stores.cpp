@@ -131,8 +131,11 @@ class StoreShuffler {
     for (int lane = 0; lane < part.lanes; lane += piece) {
       for (const VarId vector : vectors) pieces.push_back(b_.part(vector, lane, piece));
     }
-    for (std::int64_t i = 0; i < std::ssize(pieces); ++i)
-      add(group[0], part.run(program_, part.start + (i * piece), piece), pieces[i]);
+    const int joined = part.lanes / piece;
+    for (auto first = pieces.begin(); first != pieces.end(); first += joined) {
+      add(group[0], part.run(program_, part.start + ((first - pieces.begin()) * piece), part.lanes),
+          b_.concatenate({first, first + joined}));
+    }
   }
 
   void transpose(std::span<const Column> group) {

@@ -22,6 +22,7 @@ class Widener {
       if (is_tail_ && statement.as<Prefetch>() != nullptr) continue;
       Statement made = copier.uses_replaced(statement);
       builder_.where = made.where;
+      if (takes_lanes_in_order(made)) continue;
       copier.redefine(made, std::visit([&](auto& what) { return widen(what, made); }, made.what));
       if (made.as<Allocate>() != nullptr || made.as<Assign>() != nullptr)
         own_.insert(defined_by(made));
@@ -34,6 +35,34 @@ class Widener {
   Copier copier;
 
  private:
+  /// Adds a statement of a scan that runs along the lanes, whose state is one for them all.
+  bool takes_lanes_in_order(Statement& made) {
+    if (auto* assign = made.as<Assign>();
+        assign != nullptr && !assign->defines && !own_.contains(assign->accumulator)) {
+      builder_.add(Assign{assign->accumulator, builder_.part(assign->value, lanes_ - 1, 1)});
+      return true;
+    }
+    const auto* apply = made.computes<Apply>();
+    if (apply == nullptr || !apply->is_scan || program_[made.as<Let>()->operands[0]].lanes > 1)
+      return false;
+    VarId& terms = made.as<Let>()->operands[1];
+    const DType type = program_[terms].type;
+    const auto spread = [&](VarId value) {
+      return program_[value].lanes > 1 ? value
+                                       : builder_.shuffle({value}, std::vector<int>(lanes_));
+    };
+    const VarId identity = spread(builder_.literal(type, identity_of(apply->fn, type)));
+    terms = spread(terms);
+    // The upper half of each block takes in the last lane of the lower (Sklansky).
+    for (int half = 1; half < lanes_; half *= 2) {
+      std::vector<int> picks;
+      for (int lane = 0; lane < lanes_; ++lane)
+        picks.push_back((lane & half) != 0 ? (lane / half * half) - 1 : lanes_ + lane);
+      terms = builder_.apply(apply->fn, type, {builder_.shuffle({terms, identity}, picks), terms});
+    }
+    return false;
+  }
+
   [[nodiscard]] bool varies(const Statement& statement) const {
     bool found = false;
     for_each_part(
@@ -100,6 +129,12 @@ class Widener {
   std::set<VarId> own_;  ///< The accumulators and the memory that each lane has for itself.
 };
 
+bool only_reduces(const Body& body) {
+  return std::ranges::any_of(
+             body, [](const Statement& one) { return one.as<Accumulate>() != nullptr; }) &&
+         std::ranges::all_of(body, [&](const Statement& one) { return one.body.empty(); });
+}
+
 /// Whole trips first, then whole registers, then the tail.
 void vectorise_loop(Builder& builder, const Statement& statement) {
   Program& program = builder.program;
@@ -135,6 +170,14 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
     if (left >= width) add_loop(begin + round_down(end - begin, width), lanes, copies, false);
     left = std::min<std::int64_t>(left, width - 1);
   };
+  if (shape.tail == Tail::jammed) return add_loop(end, shape.lanes, shape.copies, true);
+  // A short loop whose length comes from data would mispredict a test for whether it has a tail.
+  if (shape.tail == Tail::masked && shape.lanes * shape.copies == shape.register_lanes &&
+      !(end - begin).constant() && (end - begin).range().low > 0 && only_reduces(statement.body)) {
+    add_loop(begin + round_down(end - begin - 1, shape.lanes), shape.lanes, 1, false);
+    left = 1;
+    return add_loop(done + 1, shape.lanes, 1, true);
+  }
   add_whole(shape.lanes, shape.copies);
   const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
   const bool is_masked = shape.tail == Tail::masked;

@@ -1,0 +1,137 @@
+// Bytes are widened to 32 bits before they are added or multiplied, as in C++. Where the ranges of
+// the values show that 16 are enough, a register holds twice as many.
+#include <algorithm>
+
+#include "jit/rewrite/access.hpp"
+#include "jit/rewrite/edit.hpp"
+#include "jit/rewrite/rewrites.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+bool holds(DType type, Interval range) {
+  return range.low >= range_of_type(type).low && range.high <= range_of_type(type).high;
+}
+
+/// The exact range of `fn`, if it is a function that gives the same at any width that holds it.
+std::optional<Interval> range_of_function(Fn fn, Interval a, Interval b) {
+  const bool is_count = b.low == b.high && b.low >= 0 && b.low < 15;
+  const Interval power{std::int64_t{1} << (is_count ? b.low : 0),
+                       std::int64_t{1} << (is_count ? b.low : 0)};
+  const auto only_if = [](bool condition, Interval range) {
+    return condition ? std::optional(range) : std::nullopt;
+  };
+  switch (fn) {
+    case Fn::neg: return Interval{-a.high, -a.low};
+    case Fn::abs: return Interval{0, std::max(-a.low, a.high)};
+    case Fn::add: return Interval{a.low + b.low, a.high + b.high};
+    case Fn::sub: return Interval{a.low - b.high, a.high - b.low};
+    case Fn::mul: return fold(AtomKind::mul, a, b);
+    case Fn::min: return fold(AtomKind::min, a, b);
+    case Fn::max: return fold(AtomKind::max, a, b);
+    case Fn::select: return Interval{std::min(a.low, b.low), std::max(a.high, b.high)};
+    case Fn::shift_left: return only_if(is_count, fold(AtomKind::mul, a, power));
+    case Fn::shift_right: return only_if(is_count, fold(AtomKind::floor_div, a, power));
+    case Fn::bit_and: return only_if(b.low >= 0, {0, b.high});
+    case Fn::div:
+      return only_if(b.low == b.high && b.low > 0, {a.low / std::max<std::int64_t>(b.low, 1),
+                                                    a.high / std::max<std::int64_t>(b.low, 1)});
+    case Fn::less:
+    case Fn::less_equal:
+    case Fn::equal:
+    case Fn::not_equal: return Interval{0, 1};
+    default: return {};
+  }
+}
+
+class Narrower {
+ public:
+  explicit Narrower(Graph& graph) : graph_(graph), editor_(graph) {}
+
+  void run() {
+    editor_.run([&](NodeId id) { visit(id); });
+  }
+
+ private:
+  /// A value of 32 bits that is only a literal, or a widening of `source`.
+  struct Small {
+    NodeId source = none;
+    Interval range;
+  };
+
+  static bool is_word(DType type) { return is_integer(type) && size_of(type) == 4; }
+
+  void visit(NodeId id) {
+    const Node node = graph_.nodes[id];
+    if (node.op == Op::literal && is_word(node.type)) {
+      const std::int64_t value = node.type == DType::i32 ? static_cast<std::int32_t>(node.bits())
+                                                         : static_cast<std::int64_t>(node.bits());
+      small_[id] = {id, {value, value}};
+    } else if (is_map(node, Fn::cast)) {
+      visit_cast(id, node);
+    } else if (node.op == Op::map || node.op == Op::view || node.op == Op::reduce) {
+      narrow(node);
+    }
+  }
+
+  void visit_cast(NodeId id, const Node& node) {
+    const DType from = graph_.nodes[node.operands[0]].type;
+    Small small{node.operands[0], range_of_type(from)};
+    if (const auto found = small_.find(small.source); found != small_.end()) {
+      small = found->second;
+      graph_.nodes[id].operands = {small.source};
+    } else if (is_float(from) || size_of(from) > 2) {
+      return;
+    }
+    if (is_word(node.type) && holds(node.type, small.range)) small_[id] = small;
+  }
+
+  std::optional<Interval> range_of_result(const Node& node, Interval a, Interval b) const {
+    if (node.op == Op::map) return range_of_function(node.fn, a, b);
+    if (node.op == Op::view) return may_fault(graph_, node) ? std::nullopt : std::optional(a);
+    // An extreme of nothing is the limit of its type, and a long sum needs all of its bits.
+    const Dims& dims = graph_.nodes[node.operands[0]].dims;
+    if (node.fn != Fn::add) return {};
+    return fold(AtomKind::mul, a, {0, element_count(dims) / element_count(node.dims)});
+  }
+
+  void narrow(Node node) {
+    const std::span numbers = std::span(node.operands).subspan(is_map(node, Fn::select) ? 1 : 0);
+    std::vector<Interval> ranges;
+    bool has_data = false;
+    for (const NodeId operand : numbers) {
+      if (!small_.contains(operand)) return;
+      ranges.push_back(small_.at(operand).range);
+      has_data = has_data || graph_.nodes[operand].op != Op::literal;
+    }
+    const auto result = range_of_result(node, ranges.front(), ranges.back());
+    if (!result || !has_data || !holds(node.type, *result)) return;
+    ranges.push_back(*result);
+    const auto fits = [&](DType type) {
+      return std::ranges::all_of(ranges, [&](Interval range) { return holds(type, range); });
+    };
+    if (!fits(DType::u16) && !fits(DType::i16)) return;
+    const DType half = fits(DType::i16) ? DType::i16 : DType::u16;
+    for (NodeId& operand : numbers) {
+      const NodeId source = small_.at(operand).source;
+      operand = editor_.add_map(Fn::cast, half, Dims(graph_.nodes[operand].dims), {source});
+    }
+    const DType wide = node.type;
+    if (wide != DType::boolean) node.type = half;
+    const NodeId made = editor_.add(node);
+    if (wide == DType::boolean) return editor_.replace(made);
+    const NodeId widened = editor_.add_map(Fn::cast, wide, node.dims, {made});
+    small_[widened] = {made, *result};
+    editor_.replace(widened);
+  }
+
+  Graph& graph_;
+  Editor editor_;
+  std::map<NodeId, Small> small_;
+};
+
+}  // namespace
+
+void narrow_integers(Graph& graph) { Narrower(graph).run(); }
+
+}  // namespace tilewright::detail

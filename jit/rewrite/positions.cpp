@@ -1,0 +1,89 @@
+// Users clamp and compare positions as tiles of integers, which hides from the compiler that an
+// access is a plain box but for its borders. As index expressions, they show it.
+#include "dsl/planner/mask.hpp"
+#include "dsl/trace/pattern.hpp"
+#include "jit/rewrite/access.hpp"
+#include "jit/rewrite/edit.hpp"
+#include "jit/rewrite/interior.hpp"
+#include "jit/rewrite/rewrites.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+void index_conditions(Graph& graph, NodeId id, int depth = 8) {
+  Node& node = graph.nodes[id];
+  if (node.op != Op::map || depth == 0) return;
+  if (node.fn == Fn::bit_and) {
+    for (const NodeId operand : node.operands) index_conditions(graph, operand, depth - 1);
+    return;
+  }
+  Indices& indices = graph.indices;
+  const std::optional<IndexId> value = planner::as_index(graph, id);
+  if (!value) return;
+  const auto is_less = [](std::optional<Atom> atom) {
+    return atom && atom->kind == AtomKind::less;
+  };
+  const auto opposite = indices.as_atom(indices.sub(indices.constant(1), *value));
+  if (is_less(opposite) && range_of(graph, opposite->b, node.dims).low > INT64_MIN) {
+    node.index =
+        indices.binary(AtomKind::less, indices.sub(opposite->b, indices.constant(1)), opposite->a);
+  } else if (is_less(indices.as_atom(*value))) {
+    node.index = *value;
+  } else {
+    return;
+  }
+  node.op = Op::index;
+  node.operands.clear();
+}
+
+/// Gives the load its addresses as indices, if that makes it a box with or without borders.
+void index_addresses(Graph& graph, NodeId id, DataBounds& from_data) {
+  Node node = graph.nodes[id];
+  MemrefTileND access = graph.accesses[node.access];
+  const std::optional<IndexId> address = planner::as_index(graph, node.address);
+  if (!address || access.skip_out_of_range) return;
+  Indices& indices = graph.indices;
+  const auto substitute = [&](IndexId& index) {
+    index = indices.substitute(
+        index, [&](Atom leaf) { return leaf.kind == AtomKind::address ? address : std::nullopt; });
+  };
+  DataBounds own;
+  for (int number = 0; Bound& bound : access.bounds) {
+    if (comes_from_data(graph, bound)) own.emplace(id, number);
+    ++number;
+    substitute(bound.index);
+    const Interval range = range_of(graph, bound.index, node.dims);
+    bound.proven = bound.proven || (range.low >= 0 && range.high < range_of(graph, bound.size).low);
+  }
+  for (IndexId& index : access.indices) substitute(index);
+  AccessPattern& pattern = access.pattern;
+  substitute(pattern.offset);
+  const IndexId offset =
+      indices.add(pattern.offset, indices.binary(AtomKind::mul, pattern.address_step, *address));
+  const std::vector<IndexId> steps = pattern.steps;
+  pattern = lang::split_offset(indices, offset, static_cast<int>(steps.size()));
+  for (std::size_t d = 0; d < steps.size(); ++d)
+    pattern.steps[d] = indices.add(pattern.steps[d], steps[d]);
+  node.address = none;
+  node.access = static_cast<AccessId>(graph.accesses.size());
+  graph.accesses.push_back(std::move(access));
+  if (reach_of(graph, node) != Reach::tile && !interior_of(graph, node)) return;
+  graph.nodes[id] = std::move(node);
+  from_data.merge(own);
+}
+
+}  // namespace
+
+DataBounds index_positions(Graph& graph) {
+  DataBounds from_data;
+  for (const NodeId id : nodes_in(graph)) {
+    const Node& node = graph.nodes[id];
+    if (!is_access(node)) continue;
+    if (node.mask != none) index_conditions(graph, node.mask);
+    if (node.op == Op::load && node.address != none) index_addresses(graph, id, from_data);
+  }
+  remove_dead_values(graph);
+  return from_data;
+}
+
+}  // namespace tilewright::detail
