@@ -40,8 +40,9 @@ bool compares_positions(const Graph& graph, NodeId id, int depth) {
     return std::ranges::all_of(
         node.operands, [&](NodeId one) { return compares_positions(graph, one, depth - 1); });
   }
-  const auto atom = node.op == Op::index ? graph.indices.as_atom(node.index) : std::nullopt;
-  return atom && atom->kind == AtomKind::less;
+  if (node.op != Op::index) return false;
+  const auto atom = graph.indices.as_atom(node.index);
+  return atom ? atom->kind == AtomKind::less : graph.indices.as_constant(node.index) == 1;
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 // Users clamp and compare positions as tiles of integers, which hides from the compiler that an
 // access is a plain box but for its borders. As index expressions, they show it.
+#include <algorithm>
+
+#include "dsl/graph/query.hpp"
 #include "dsl/planner/mask.hpp"
 #include "dsl/trace/pattern.hpp"
 #include "jit/rewrite/access.hpp"
@@ -10,13 +13,9 @@
 namespace tilewright::detail {
 namespace {
 
-void index_conditions(Graph& graph, NodeId id, int depth = 8) {
+void index_comparison(Graph& graph, NodeId id) {
   Node& node = graph.nodes[id];
-  if (node.op != Op::map || depth == 0) return;
-  if (node.fn == Fn::bit_and) {
-    for (const NodeId operand : node.operands) index_conditions(graph, operand, depth - 1);
-    return;
-  }
+  if (!is_map(node, Fn::less) && !is_map(node, Fn::less_equal)) return;
   Indices& indices = graph.indices;
   const std::optional<IndexId> value = planner::as_index(graph, id);
   if (!value) return;
@@ -27,7 +26,7 @@ void index_conditions(Graph& graph, NodeId id, int depth = 8) {
   if (is_less(opposite) && range_of(graph, opposite->b, node.dims).low > INT64_MIN) {
     node.index =
         indices.binary(AtomKind::less, indices.sub(opposite->b, indices.constant(1)), opposite->a);
-  } else if (is_less(indices.as_atom(*value))) {
+  } else if (is_less(indices.as_atom(*value)) || *value == indices.constant(1)) {
     node.index = *value;
   } else {
     return;
@@ -76,10 +75,13 @@ void index_addresses(Graph& graph, NodeId id, DataBounds& from_data) {
 
 DataBounds index_positions(Graph& graph) {
   DataBounds from_data;
-  for (const NodeId id : nodes_in(graph)) {
+  const std::vector<NodeId> nodes = nodes_in(graph);
+  // All of them, so that a choice on the same condition as a mask is settled with it.
+  const bool has_masks =
+      std::ranges::any_of(nodes, [&](NodeId id) { return graph.nodes[id].mask != none; });
+  for (const NodeId id : nodes) {
     const Node& node = graph.nodes[id];
-    if (!is_access(node)) continue;
-    if (node.mask != none) index_conditions(graph, node.mask);
+    if (has_masks) index_comparison(graph, id);
     if (node.op == Op::load && node.address != none) index_addresses(graph, id, from_data);
   }
   remove_dead_values(graph);

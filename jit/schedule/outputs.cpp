@@ -93,6 +93,7 @@ class OutputChooser {
   void mark_worth_keeping() {
     std::vector<int> cost(graph_.nodes.size());
     std::vector<int> size(graph_.nodes.size());
+    std::vector<int> saved(graph_.nodes.size());  // Tiles that need no memory if this one has some.
     for (const NodeId id : order_) {
       const Node& node = graph_.nodes[id];
       if (is_output_[id] || !is_value(node.op) || schedule_.in_panels.contains(id)) continue;
@@ -103,9 +104,11 @@ class OutputChooser {
       for (const NodeId input : inputs_of(node)) {
         cost[id] += cost[input];
         size[id] += size[input];
+        if (users_[input].size() == 1 && graph_.nodes[input].dims == node.dims)
+          saved[id] += is_output_[input] ? 1 : saved[input];
       }
       if (size[id] > tuning::largest_expression ||
-          (cost[id] > tuning::cheap_value && is_repeated(id))) {
+          ((cost[id] > tuning::cheap_value || saved[id] > 1) && is_repeated(id))) {
         is_output_[id] = true;
         cost[id] = size[id] = 0;
       }

@@ -2,6 +2,7 @@
 
 #include "jit/loops/passes/passes.hpp"
 #include "jit/loops/walk.hpp"
+#include "jit/machine/tuning.hpp"
 #include "jit/rewrite/interior.hpp"
 
 namespace tilewright::detail::loops {
@@ -128,6 +129,7 @@ class Interior {
     if (found == definitions_.end() || true_masks.contains(id)) return true_masks.contains(id);
     const Let& let = found->second;
     if (const auto* from = std::get_if<FromIndex>(&let.operation)) {
+      if (program_.integer(from->index).constant() == 1) return true_masks.insert(id).second;
       const auto atom = program_.indices().as_atom(from->index);
       if (!atom || atom->kind != AtomKind::less) return false;
       const Integer a = settled(atom->a);
@@ -180,7 +182,10 @@ class Splitter {
     const For loop = *statement.as<For>();
     const Integer begin = program_.integer(loop.begin);
     const Integer end = program_.integer(loop.end);
-    const Integer first = min(interior.begin, end);
+    // In a long row, it pays to keep the interior's vectors where the whole loop's would be.
+    const int unit = loop.most > 4 * tuning::short_row ? loop.shape.register_lanes : 1;
+    const Integer skipped = floor_div(interior.begin - begin + (unit - 1), unit) * unit;
+    const Integer first = min(begin + skipped, end);
     const Integer last = first + (max(interior.end - first, 0) * interior.holds);
     add_border(b, statement, begin, first);
     const VarId always = b.literal(DType::boolean, 1);
