@@ -9,6 +9,7 @@
 #include "contender.hpp"
 #include "first_kernels.hpp"
 #include "gpt2/model.hpp"
+#include "language_kernels.hpp"
 #include "unseen_kernels.hpp"
 
 namespace bench {
@@ -41,6 +42,14 @@ Task task(const Problem& problem, const Make& make, const Tensors&... tensors) {
   if (problem.variant == "cold") return compiling(tw::CodeSource::compiler, make, tensors...);
   if (problem.variant == "disk") return compiling(tw::CodeSource::disk, make, tensors...);
   return {[kernel = make(), tensors...] { kernel(tensors...); }};
+}
+
+Task calling(const tw::AnyKernel& kernel, const Problem& problem) {
+  std::vector<tw::Argument> arguments;
+  arguments.reserve(problem.inputs.size() + 1);
+  for (const Array& input : problem.inputs) arguments.emplace_back(tensor(input));
+  arguments.emplace_back(tensor(problem.output));
+  return {[kernel, arguments] { kernel.call(arguments); }};
 }
 
 /// Reads "plain M K N", which may end in "swapped".
@@ -149,6 +158,7 @@ std::string start(int /*threads*/) {
 Task prepare(const Problem& p) {
   setenv("TILEWRIGHT_CACHE", "off", 1);
   const std::string& op = p.operation;
+  if (const auto kernel = language_kernel(op, p.variant)) return calling(*kernel, p);
   if (op.starts_with("gpt2")) return gpt2_task(p);
   if (op.starts_with("matmul")) return matmul_task(p);
   if (p.variant == "each element") return add_translating_each_element(p);
@@ -156,13 +166,7 @@ Task prepare(const Problem& p) {
   const auto in = [&](int i) { return tensor(p.inputs[i]); };
   const auto ids = [&](int i) { return tensor<std::int32_t>(p.inputs[i]); };
   const tw::Tensor out = tensor(p.output);
-  if (const auto kernel = unseen_kernel(op)) {
-    std::vector<tw::Argument> arguments;
-    arguments.reserve(p.inputs.size() + 1);
-    for (const Array& input : p.inputs) arguments.emplace_back(tensor(input));
-    arguments.emplace_back(out);
-    return {[kernel, arguments] { kernel->call(arguments); }};
-  }
+  if (const auto kernel = unseen_kernel(op)) return calling(*kernel, p);
   if (op == "softmax" && p.variant == "plain") return task(p, plain_softmax, in(0), out);
   if (op == "softmax") return task(p, [] { return kernels::softmax(); }, in(0), out);
   if (op == "gelu") return task(p, [] { return kernels::gelu(); }, in(0), out);

@@ -48,6 +48,23 @@ void scatter_add(const Array& ids, const Array& values, const Array& table) {
   }
 }
 
+void mandelbrot(const Array& c, const Array& out) {
+  const float* cr = c.as();
+  const float* ci = cr + out.size();
+#pragma omp parallel for
+  for (std::int64_t i = 0; i < out.size(); ++i) {
+    float re = 0;
+    float im = 0;
+    int steps = 0;
+    for (; steps < 200 && (re * re) + (im * im) <= 4; ++steps) {
+      const float next = (re * re) - (im * im) + cr[i];
+      im = (2 * re * im) + ci[i];
+      re = next;
+    }
+    out.as()[i] = steps == 200 ? 1 : 0;
+  }
+}
+
 struct Ranked {
   float value;
   std::int32_t position;
@@ -100,6 +117,7 @@ Task prepare(const Problem& p) {
       for (int pass = 0; pass < 16; ++pass) add(p.inputs[0], p.inputs[1], p.output);
     }};
   }
+  if (p.operation == "mandelbrot") return {[p] { mandelbrot(p.inputs[0], p.output); }};
   if (p.operation == "sort") return {[p] { sort(p.inputs[0], p.output); }};
   if (p.operation == "top_k") return {[p] { top_k(p.inputs[0], p.output); }};
   if (p.operation == "gather") return {[p] { gather(p.inputs[0], p.inputs[1], p.output); }};

@@ -164,6 +164,42 @@ def ranked(descending: bool, rows: int, columns: int, kept: int | None = None) -
     return Problem([whole(x)], whole(answer), 0)
 
 
+def row_sums(running: bool, rows: int, columns: int) -> Problem:
+    x = normal(1, rows, columns, scale=columns**-0.5)
+    sums = wide(x).cumsum(1)
+    return streaming([x], sums if running else sums[:, -1:])
+
+
+def column_mean(rows: int, columns: int) -> Problem:
+    x = normal(1, rows, columns)
+    answer = expanded(x).mean(0, keepdims=True).astype(np.float32)
+    return Problem([x], whole(answer), bytes_moved=4 * rows * columns)
+
+
+def box_sum(height: int, width: int) -> Problem:
+    x = np.pad(expanded(normal(1, height, width)), 1).astype(np.float32)
+    answer = np.lib.stride_tricks.sliding_window_view(x, (3, 3)).sum((2, 3))
+    return Problem([whole(x)], whole(answer), bytes_moved=8 * height * width)
+
+
+def mandelbrot(height: int, width: int) -> Problem:
+    """Whether each point lasts 200 steps. Where rounding could decide that, it is moved to 0."""
+
+    def steps_of(c: Array) -> Array:
+        z, steps = np.zeros_like(c), np.zeros(c.shape)
+        for _ in range(2000):
+            active = np.abs(z) <= 2
+            z = np.where(active, z * z + c, z)
+            steps += active
+        return steps
+
+    c = np.linspace(-2, 1, width) + 1j * np.linspace(-1.25, 1.25, height)[:, None]
+    steps = steps_of(c)
+    c[(steps > 50) & (steps < 2000) | (c.real < -1.7) & (steps > 50)] = 0
+    points = np.stack([c.real, c.imag]).astype(np.float32)
+    return Problem([whole(points)], whole((steps > 50).astype(np.float32)), 0)
+
+
 def mamba_scan(length: int, channels: int, states: int) -> Problem:
     u = normal(1, 1, length, channels)
     delta = whole(np.abs(normal(2, 1, length, channels, scale=0.1).pattern))
@@ -343,6 +379,11 @@ OPERATIONS: dict[str, Callable[..., Problem]] = {
     "scatter_add": scatter_add,
     "sort": partial(ranked, False),
     "top_k": partial(ranked, True),
+    "row_sum": partial(row_sums, False),
+    "running_sum": partial(row_sums, True),
+    "column_mean": column_mean,
+    "box_sum": box_sum,
+    "mandelbrot": mandelbrot,
     "mamba_scan": mamba_scan,
     "max_pool": max_pool,
     "attention": partial(attention, False),

@@ -118,6 +118,29 @@ def order_rows() -> list[Row]:
     return [replace(row, threads=1) for row in rows]
 
 
+def language_rows() -> list[Row]:
+    """General constructs, against the forms that they stand in for."""
+
+    def pair(
+        variant: str, operation: str, sizes: tuple[int, ...], name: str, other: str = ""
+    ) -> Row:
+        peer = replace(ours(other), name=name)
+        return Row("language", f"{variant}-{operation}", operation, sizes, (peer,), 0.9, ours(variant))
+
+    alone = [
+        pair("combiner", "row_sum", (512, 1024), "sum"),
+        pair("combiner", "running_sum", (512, 1024), "cumsum"),
+        pair("padded", "box_sum", (256, 1024), "padded beforehand"),
+        Row("language", "mandelbrot", "mandelbrot", (256, 384), (PLAIN,), 8.0),
+    ]
+    return [
+        *(replace(row, threads=1) for row in alone),
+        pair("whole", "softmax", (2048, 1024), "tiled", "plain"),
+        pair("whole", "column_mean", (2048, 1024), "tiled"),
+        pair("whole", "matmul", (1024, 1024, 1024), "tiled", "plain 128 128 512"),
+    ]
+
+
 def model_rows() -> list[Row]:
     return [
         Row("attention", "full", "attention", (8, 2048, 64), (TORCH, HALIDE), 1.3),
@@ -164,5 +187,5 @@ def overhead_rows() -> list[Row]:
 
 def all_rows() -> list[Row]:
     families = [matmul_rows, plain_rows, row_operation_rows, movement_rows, order_rows]
-    families += [model_rows, unseen_rows, overhead_rows]
+    families += [language_rows, model_rows, unseen_rows, overhead_rows]
     return [row for family in families for row in family()]

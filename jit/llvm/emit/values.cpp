@@ -194,7 +194,7 @@ void emit_store(Frame& frame, const Store& store) {
     b.CreateAlignedStore(value, pointer, llvm::Align(16))
         ->setMetadata(llvm::LLVMContext::MD_nontemporal, one);
   } else {
-    b.CreateAlignedStore(value, pointer, unaligned);
+    b.CreateAlignedStore(value, pointer, unaligned, store.is_volatile);
   }
 }
 

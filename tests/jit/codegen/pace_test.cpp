@@ -60,10 +60,11 @@ TEST_CASE("Pipelined rows are right with fewer rows than stages, with many, and 
 
 TEST_CASE("Pipelined rows are right when they are gathered from scattered pages") {
   const SmallPages small;
-  const auto centre = kernel("centre", [](In<float> table, In<std::int32_t> ids, Out<float> y) {
+  const auto body = [](In<float> table, In<std::int32_t> ids, Out<float> y) {
     const Tile t = load(table(load(ids(all, new_axis)), all));
     store(y(all, all), t - sum(t, 1));
-  });
+  };
+  const auto centre = kernel("centre", body, {.threads = 1});
   constexpr std::int64_t width = 1500;
   const Tensor table = random_integers(DType::f32, {9, width}, 1);
   const Tensor ids = random_integers(DType::i32, {20}, 2, 0, 8);

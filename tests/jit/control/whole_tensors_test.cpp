@@ -60,7 +60,8 @@ TEST_CASE("Columns of a whole tensor are centred in place") {
     for (std::size_t at = 0; at < expected.size(); ++at) means[at % columns] += expected[at] / rows;
     for (std::size_t at = 0; at < expected.size(); ++at) expected[at] -= means[at % columns];
     kernel("centre", [](InOut<float> a) { whole_centring(a); }, options)(x);
-    CHECK(difference(x, expected, {5e-6, 0}) == "");
+    // A chain of n additions strays by up to about the root of n ulp, and an ulp of 10 is 2^-20.
+    CHECK(difference(x, expected, {std::sqrt(std::min(rows, 512)) * 0x1p-20, 0}) == "");
   }
 }
 

@@ -137,6 +137,27 @@ TEST_CASE_METHOD(Sample, "borders: addresses that come from data are left alone"
   check_left_alone(split_borders);
 }
 
+TEST_CASE_METHOD(Sample, "gathers: two neighbours of each address come in one load") {
+  const VarId ids = tensor("ids", DType::i32);
+  const Integer id = program.value_of(load("id", ids, program.lane(2)));
+  const VarId left = load("left", x, id);
+  const VarId right = load("right", x, id + 1);
+  store(y, program.lane(2), b.apply(Fn::add, DType::f32, {left, right}));
+  check_pass(split_gathers, R"(
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "order: a load waits until it is needed") {
+  const VarId late = load("late", x, program.lane(8));
+  const VarId early = load("early", x, program.lane(8) + 8);
+  const VarId square = b.apply(Fn::mul, DType::f32, {early, early});
+  const VarId cube = b.apply(Fn::mul, DType::f32, {square, early});
+  const VarId scaled = b.apply(Fn::mul, DType::f32, {late, late});
+  store(y, program.lane(8), b.apply(Fn::add, DType::f32, {cube, scaled}));
+  check_pass(order_for_registers, R"(
+  )");
+}
+
 TEST_CASE_METHOD(Sample, "registers: a carried tile is loaded before its loop and stored after") {
   const VarId tile = allocate("tile", 8);
   b.body().back().as<Allocate>()->is_carried = true;
