@@ -79,6 +79,8 @@ class TrueValue {
       case Fn::mod: return divide(fn);
       case Fn::shift_left:
       case Fn::shift_right: return shift(fn);
+      case Fn::add_sat:
+      case Fn::sub_sat: return saturate(fn);
       default: return std::nullopt;
     }
   }
@@ -148,6 +150,32 @@ class TrueValue {
     const DType wide = is_unsigned_ ? DType::u64 : DType::i64;
     const InstTile count = convert(trace_, tile_, wide);
     return convert(trace_, map(trace_, fn, wide, {uniform(index_, wide), count}), type_);
+  }
+
+  /// Takes the Index in parts that fit the type. They all push one way, so it does no harm that
+  /// each step saturates.
+  std::optional<InstTile> saturate(Fn fn) {
+    if (size_of(type_) == 8) return std::nullopt;
+    const std::int64_t reach = 2 * (room_.high - room_.low);
+    IndexId rest = clamped(index_, {-reach, reach});
+    is_unsigned_ = false;
+    const auto take = [&] {
+      const IndexId part = clamped(rest, room_);
+      rest = indices_.sub(rest, part);
+      return uniform(part, type_);
+    };
+    if (fn == Fn::sub_sat && index_first_) {
+      const InstTile difference = map(trace_, fn, type_, {take(), tile_});
+      return map(trace_, Fn::add_sat, type_, {difference, take()});
+    }
+    InstTile result = map(trace_, fn, type_, {tile_, take()});
+    if (is_signed_integer(type_)) {
+      // From -128 it takes three steps of 127 to reach 127.
+      result = map(trace_, fn, type_, {result, take()});
+      return map(trace_, fn, type_, {result, take()});
+    }
+    rest = indices_.scale(rest, -1);
+    return map(trace_, fn == Fn::add_sat ? Fn::sub_sat : Fn::add_sat, type_, {result, take()});
   }
 
   Signed split_tile(DType work) {

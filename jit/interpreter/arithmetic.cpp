@@ -1,5 +1,6 @@
 #include "jit/interpreter/arithmetic.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -31,6 +32,9 @@ double round_to_even(double x) {
   return tie ? 2 * std::round(x / 2) : std::round(x);
 }
 
+/// The C library's double loses digits of such an angle, if it is very near a multiple of pi / 2.
+bool is_huge(double angle) { return std::abs(angle) > 0x1p26; }
+
 using RealFunction = double (*)(double);
 
 // f32 results are computed in f64 and rounded, which makes them a fair judge of the JIT's.
@@ -47,8 +51,10 @@ RealFunction real_function(Fn fn) {
     case Fn::exp: return [](double x) { return std::exp(x); };
     case Fn::exp2: return [](double x) { return std::exp2(x); };
     case Fn::log: return [](double x) { return std::log(x); };
-    case Fn::sin: return [](double x) { return std::sin(x); };
-    case Fn::cos: return [](double x) { return std::cos(x); };
+    case Fn::sin:
+      return [](double x) { return is_huge(x) ? static_cast<double>(sinl(x)) : std::sin(x); };
+    case Fn::cos:
+      return [](double x) { return is_huge(x) ? static_cast<double>(cosl(x)) : std::cos(x); };
     case Fn::atan: return [](double x) { return std::atan(x); };
     case Fn::tanh: return [](double x) { return std::tanh(x); };
     case Fn::erf: return [](double x) { return std::erf(x); };
@@ -59,6 +65,19 @@ RealFunction real_function(Fn fn) {
     case Fn::silu: return silu;
     case Fn::softplus:
       return [](double x) { return std::fmax(x, 0) + std::log1p(std::exp(-std::abs(x))); };
+    case Fn::log1p: return [](double x) { return std::log1p(x); };
+    case Fn::expm1: return [](double x) { return std::expm1(x); };
+    case Fn::log2: return [](double x) { return std::log2(x); };
+    case Fn::log10: return [](double x) { return std::log10(x); };
+    case Fn::tan:
+      return [](double x) { return is_huge(x) ? static_cast<double>(tanl(x)) : std::tan(x); };
+    case Fn::asin: return [](double x) { return std::asin(x); };
+    case Fn::acos: return [](double x) { return std::acos(x); };
+    case Fn::sinh: return [](double x) { return std::sinh(x); };
+    case Fn::cosh: return [](double x) { return std::cosh(x); };
+    // The C library's forms of these two in double are several last places out.
+    case Fn::cbrt: return [](double x) { return static_cast<double>(cbrtl(x)); };
+    case Fn::erfc: return [](double x) { return static_cast<double>(erfcl(x)); };
     default: unsupported();
   }
 }
@@ -81,6 +100,9 @@ Cell integer_function(Fn fn, DType type, Cell cell) {
     case Fn::abs: return negative ? -cell : cell;
     case Fn::sign: return negative ? ~Cell{0} : static_cast<Cell>(cell != 0);
     case Fn::bit_not: return ~cell;
+    case Fn::popcount: return std::popcount(cell);
+    case Fn::countl_zero: return (8 * size_of(type)) - std::bit_width(cell);
+    case Fn::countr_zero: return std::min(std::countr_zero(cell), 8 * size_of(type));
     case Fn::floor:
     case Fn::ceil:
     case Fn::trunc:
@@ -134,6 +156,9 @@ void apply_float(Fn fn, std::span<Cell> left, const Cell* right) {
     case Fn::floor_div: return each(float_floor_div<Float>);
     case Fn::mod: return each(float_mod<Float>);
     case Fn::pow: return each([](double a, double b) { return std::pow(a, b); });
+    case Fn::atan2: return each([](double a, double b) { return std::atan2(a, b); });
+    case Fn::hypot: return each([](double a, double b) { return std::hypot(a, b); });
+    case Fn::copysign: return each([](Float a, Float b) { return std::copysign(a, b); });
     case Fn::max: return each([](Float a, Float b) { return float_maximum(a, b); });
     case Fn::min: return each([](Float a, Float b) { return -float_maximum(-a, -b); });
     case Fn::equal: return each([](Float a, Float b) { return a == b; });
@@ -173,6 +198,25 @@ Cell integer_shift(Fn fn, DType type, Cell a, Cell count) {
   return all_out ? 0 : a >> count;
 }
 
+/// The functions that are plainest in an integer that is wide enough for any sum.
+Cell widened(Fn fn, DType type, Cell a, Cell b) {
+  using Wide = __int128_t;
+  const bool is_signed = is_signed_integer(type);
+  const Wide x = is_signed ? Wide{integer_of(type, a)} : Wide{a};
+  const Wide y = is_signed ? Wide{integer_of(type, b)} : Wide{b};
+  const int width = 8 * size_of(type);
+  const Wide highest = bits_of(type) >> (is_signed ? 1 : 0);
+  const Wide lowest = is_signed ? -highest - 1 : 0;
+  switch (fn) {
+    case Fn::rotl: return (((__uint128_t{a} << width) | a) << (b % width)) >> width;
+    case Fn::mul_high: return (static_cast<__uint128_t>(x) * y) >> width;
+    case Fn::add_sat: return std::clamp(x + y, lowest, highest);
+    case Fn::sub_sat: return std::clamp(x - y, lowest, highest);
+    case Fn::average: return (x + y + 1) >> 1;
+    default: unsupported();
+  }
+}
+
 void apply_integer(Fn fn, DType type, std::span<Cell> left, const Cell* right) {
   const Cell bits = bits_of(type);
   const auto each = [&](auto function) {
@@ -200,6 +244,11 @@ void apply_integer(Fn fn, DType type, std::span<Cell> left, const Cell* right) {
     case Fn::shift_left:
     case Fn::shift_right:
       return each([&](Cell a, Cell b) { return integer_shift(fn, type, a, b); });
+    case Fn::rotl:
+    case Fn::mul_high:
+    case Fn::add_sat:
+    case Fn::sub_sat:
+    case Fn::average: return each([&](Cell a, Cell b) { return widened(fn, type, a, b); });
     case Fn::equal: return each([](Cell a, Cell b) { return a == b; });
     case Fn::not_equal: return each([](Cell a, Cell b) { return a != b; });
     case Fn::less: return each(less);
@@ -222,6 +271,12 @@ void apply(Fn fn, DType type, std::span<Cell> left, const Cell* right) {
   if (type == DType::f64) return apply_float<double>(fn, left, right);
   if (is_float(type)) unsupported();
   apply_integer(fn, type, left, right);
+}
+
+Cell fused_multiply_add(DType type, Cell a, Cell b, Cell c) {
+  if (type == DType::f32)
+    return cell_of(std::fma(float_of<float>(a), float_of<float>(b), float_of<float>(c)));
+  return cell_of(std::fma(float_of<double>(a), float_of<double>(b), float_of<double>(c)));
 }
 
 }  // namespace tilewright::detail::interpreter

@@ -39,5 +39,7 @@ void convert(DType from, DType to, std::span<Cell> cells);
 void apply(Fn fn, DType type, std::span<Cell> cells);
 /// left[i] = fn(left[i], right[i]).
 void apply(Fn fn, DType type, std::span<Cell> left, const Cell* right);
+/// a * b + c in f32 or f64, rounded once.
+Cell fused_multiply_add(DType type, Cell a, Cell b, Cell c);
 
 }  // namespace tilewright::detail::interpreter

@@ -41,6 +41,14 @@ Value select(const Value& condition, Value chosen, const Value& otherwise) {
   return chosen;
 }
 
+Value fused(Value a, const Value& b, const Value& c) {
+  for (std::size_t at = 0; at < a.cells.size(); ++at) {
+    a.cells[at] = fused_multiply_add(a.type, a.cells[at], b.cells[at], c.cells[at]);
+    if (a.origin(at) == none) a.set_origin(at, b.origin(at) != none ? b.origin(at) : c.origin(at));
+  }
+  return a;
+}
+
 Cell identity(Fn fn, DType type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   double value = fn == Fn::mul ? 1 : 0;
@@ -136,6 +144,7 @@ void spoil(Value& result, const Value& operand, std::size_t axis) {
 
 Value map(Fn fn, DType to, std::vector<Value> operands) {
   if (fn == Fn::select) return select(operands[0], std::move(operands[1]), operands[2]);
+  if (fn == Fn::fma) return fused(std::move(operands[0]), operands[1], operands[2]);
   Value result = std::move(operands[0]);
   if (fn == Fn::cast) {
     convert(result.type, to, result.cells);

@@ -1,5 +1,9 @@
 #include "jit/llvm/elementwise.hpp"
 
+#include <algorithm>
+#include <array>
+
+#include "dsl/graph/functions.hpp"
 #include "jit/llvm/math/functions.hpp"
 
 namespace tilewright::detail {
@@ -34,6 +38,20 @@ Lanes unary(Fn fn, Lanes x, DType to) {
     case Fn::gelu_tanh: return math::gelu_tanh(x);
     case Fn::silu: return math::silu(x);
     case Fn::softplus: return math::softplus(x);
+    case Fn::log1p: return math::log1p(x);
+    case Fn::expm1: return math::expm1(x);
+    case Fn::log2: return math::log2(x);
+    case Fn::log10: return math::log10(x);
+    case Fn::tan: return math::tan(x);
+    case Fn::asin: return math::asin(x);
+    case Fn::acos: return math::acos(x);
+    case Fn::sinh: return math::sinh(x);
+    case Fn::cosh: return math::cosh(x);
+    case Fn::cbrt: return math::cbrt(x);
+    case Fn::erfc: return math::erfc(x);
+    case Fn::popcount: return math::intrinsic("llvm.ctpop", {x});
+    case Fn::countl_zero: return math::count_zeros("llvm.ctlz", x);
+    case Fn::countr_zero: return math::count_zeros("llvm.cttz", x);
     default: internal_error("a function of several operands was given one");
   }
 }
@@ -55,12 +73,31 @@ Lanes binary(Fn fn, Lanes a, Lanes b) {
     case Fn::bit_xor: return a ^ b;
     case Fn::shift_left: return math::shift_left(a, b);
     case Fn::shift_right: return math::shift_right(a, b);
+    case Fn::atan2: return math::atan2(a, b);
+    case Fn::hypot: return math::hypot(a, b);
+    case Fn::copysign: return math::copy_sign(a, b);
+    case Fn::rotl: return math::intrinsic("llvm.fshl", {a, a, b});
+    case Fn::mul_high: return math::mul_high(a, b);
+    case Fn::add_sat: return math::add_sat(a, b);
+    case Fn::sub_sat: return math::sub_sat(a, b);
+    case Fn::average: return math::average(a, b);
     case Fn::equal: return a == b;
     case Fn::not_equal: return a != b;
     case Fn::less: return a < b;
     case Fn::less_equal: return a <= b;
     default: internal_error("a function that does not take two operands was given two");
   }
+}
+
+/// A long recipe spills registers, and takes half as long again when they straddle cache lines.
+/// LLVM aligns the stack only if it has a frame pointer to spare. The activations do without: they
+/// spill little, and follow matmuls, which want every register.
+void align_spills(llvm::IRBuilderBase& builder, const Machine& machine, Fn fn, DType type) {
+  constexpr std::array activations{Fn::exp,  Fn::exp2,      Fn::tanh, Fn::erf,     Fn::sigmoid,
+                                   Fn::gelu, Fn::gelu_tanh, Fn::silu, Fn::softplus};
+  const bool is_short = type == DType::f32 && std::ranges::count(activations, fn) != 0;
+  if (machine.vector_bytes > 16 && (is_transcendental(fn) || fn == Fn::pow) && !is_short)
+    builder.GetInsertBlock()->getParent()->addFnAttr("frame-pointer", "all");
 }
 
 }  // namespace
@@ -80,11 +117,12 @@ llvm::Value* emit_elementwise(llvm::IRBuilderBase& builder, const Machine& machi
   const llvm::IRBuilderBase::FastMathFlagGuard guard(builder);
   builder.clearFastMathFlags();
   if (fn == Fn::select) return builder.CreateSelect(operands[0], operands[1], operands[2]);
+  align_spills(builder, machine, fn, from);
   const math::Site site{builder, machine};
   const Lanes first{&site, operands[0], from};
   if (operands.size() == 1) return unary(fn, first, to).value;
   if (fn == Fn::fma)
-    return math::mul_add(first, {&site, operands[1], from}, {&site, operands[2], from}).value;
+    return math::fma(first, {&site, operands[1], from}, {&site, operands[2], from}).value;
   return binary(fn, first, {&site, operands[1], from}).value;
 }
 

@@ -1,9 +1,10 @@
-// Elementwise functions and conversions as straight-line LLVM IR.
+// Elementwise functions and conversions as inline LLVM IR.
 //
 // A value is a scalar, or a fixed vector whose lane count is any power of two up to four registers'
 // worth. A bool is i1, a narrow float is an integer holding its bits, and the rest are LLVM's own.
-// Nothing here makes a basic block or can trap, whatever the lanes hold, and a lane's result does
-// not depend on the lane count or on its neighbours.
+// Nothing here can trap, whatever the lanes hold, and a lane's result does not depend on the lane
+// count or on its neighbours. A function may branch round its code for rare operands, which leaves
+// the builder in a new basic block.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>

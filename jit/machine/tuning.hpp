@@ -15,6 +15,10 @@ namespace tilewright::detail::tuning {
 constexpr int division_cost = 8;
 constexpr int transcendental_cost = 16;
 constexpr int pow_cost = 48;
+/// A function of `double` has polynomials about this many times as long.
+constexpr int double_factor = 2;
+/// Counting bits, or the upper half of a product of words, where no one instruction does it.
+constexpr int bit_trick_cost = 6;
 /// A conversion to or from an 8-bit float, and one to a 16-bit float, which must round.
 constexpr int fp8_cast_cost = 8;
 constexpr int narrowing_cost = 4;

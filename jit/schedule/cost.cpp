@@ -15,6 +15,7 @@ namespace {
 using namespace tuning;
 
 int cost_of(const Node& node, DType from) {
+  const int precision = from == DType::f64 ? double_factor : 1;
   switch (node.fn) {
     case Fn::neg:
     case Fn::bitcast: return 0;
@@ -30,9 +31,14 @@ int cost_of(const Node& node, DType from) {
     case Fn::div:
     case Fn::rem:
     case Fn::floor_div:
+    case Fn::hypot:
     case Fn::mod: return division_cost;
-    case Fn::pow: return pow_cost;
-    default: return is_transcendental(node.fn) ? transcendental_cost : 1;
+    case Fn::popcount:
+    case Fn::countl_zero:
+    case Fn::countr_zero: return bit_trick_cost;
+    case Fn::mul_high: return size_of(from) == 2 ? 1 : bit_trick_cost;
+    case Fn::pow: return pow_cost * precision;
+    default: return is_transcendental(node.fn) ? transcendental_cost * precision : 1;
   }
 }
 

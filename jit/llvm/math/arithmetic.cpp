@@ -53,6 +53,29 @@ Lanes maximum_with_constant(Lanes x, Lanes constant) {
   return select(is_nan(constant), constant, larger);
 }
 
+Lanes minimum_with_constant(Lanes x, Lanes constant) {
+  const Lanes is_minus_zero = constant.as_integer() == constant.number(-0.0).as_integer();
+  const Lanes smaller =
+      select(is_minus_zero, select(x >= constant, constant, x), select(constant < x, constant, x));
+  return select(is_nan(constant), constant, smaller);
+}
+
+/// With twice the bits, for an integer of up to 32.
+Lanes widened(Lanes x) {
+  const bool is_signed = is_signed_integer(x.type);
+  if (size_of(x.type) == 1) return x.to(is_signed ? DType::i16 : DType::u16);
+  if (size_of(x.type) == 2) return x.to(is_signed ? DType::i32 : DType::u32);
+  return x.to(is_signed ? DType::i64 : DType::u64);
+}
+
+/// Vector units multiply 32 bits by 32 at most, so this is long multiplication.
+Lanes mul_high_u64(Lanes a, Lanes b) {
+  const auto low = [](Lanes x) { return x & 0xFFFF'FFFF; };
+  const Lanes first = (a >> 32) * low(b) + ((low(a) * low(b)) >> 32);
+  const Lanes second = low(a) * (b >> 32) + low(first);
+  return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
+}
+
 }  // namespace
 
 Lanes magnitude(Lanes x) {
@@ -92,6 +115,8 @@ Lanes trunc(Lanes x) {
 Lanes minimum(Lanes a, Lanes b) {
   if (!is_float(a.type)) return select(a < b, a, b);
   if (!a.machine().x86) return intrinsic("llvm.minimum", {a, b});
+  if (a.is_constant()) return minimum_with_constant(b, a);
+  if (b.is_constant()) return minimum_with_constant(a, b);
   return (select(a < b, a, b).as_integer() | select(b < a, b, a).as_integer()).as(a.type);
 }
 
@@ -132,7 +157,7 @@ Lanes divide(Lanes a, Lanes b) {
 }
 
 Lanes rem(Lanes a, Lanes b) {
-  if (is_float(a.type)) return a % b;
+  if (is_float(a.type)) return fmod(a, b);
   const Lanes divisor = safe_divisor(b);
   return a - quotient_by_safe_divisor(a, divisor) * divisor;
 }
@@ -144,7 +169,7 @@ Lanes floor_div(Lanes a, Lanes b) {
   const bool widens = a.type == DType::f32 && !a.machine().fma;
   const Lanes rest =
       widens ? (a.to(DType::f64) - whole.to(DType::f64) * b.to(DType::f64)).to(DType::f32)
-             : intrinsic("llvm.fma", {-whole, b, a});
+             : fma(-whole, b, a);
   const Lanes result = whole - one_if(rounded_up(select(whole == 0, a, rest), b), a);
   // As in NumPy, an infinity has no remainder and so no floor.
   return select(b == 0, whole, select(is_nan(a * 0), a * 0, result));
@@ -163,6 +188,32 @@ Lanes shift_left(Lanes x, Lanes count) {
 Lanes shift_right(Lanes x, Lanes count) {
   if (!is_signed_integer(x.type)) return select(is_shift_count(count), x >> count, x.number(0));
   return x >> select(is_shift_count(count), count, x.number(bit_count(x) - 1));
+}
+
+Lanes mul_high(Lanes a, Lanes b) {
+  if (size_of(a.type) < 8) return ((widened(a) * widened(b)) >> bit_count(a)).to(a.type);
+  const Lanes high = mul_high_u64(a.as(DType::u64), b.as(DType::u64)).as(a.type);
+  // Read as unsigned, a negative factor is 2^64 too large.
+  return is_signed_integer(a.type) ? high - ((a >> 63) & b) - ((b >> 63) & a) : high;
+}
+
+Lanes add_sat(Lanes a, Lanes b) {
+  return intrinsic(is_signed_integer(a.type) ? "llvm.sadd.sat" : "llvm.uadd.sat", {a, b});
+}
+
+Lanes sub_sat(Lanes a, Lanes b) {
+  return intrinsic(is_signed_integer(a.type) ? "llvm.ssub.sat" : "llvm.usub.sat", {a, b});
+}
+
+Lanes average(Lanes a, Lanes b) {
+  if (size_of(a.type) > 2) return (a | b) - ((a ^ b) >> 1);
+  if (is_signed_integer(a.type) && a.machine().x86) {
+    // x86 averages only unsigned numbers. Flipping the top bit shifts the range to theirs.
+    const DType type = size_of(a.type) == 1 ? DType::u8 : DType::u16;
+    const int top = 1 << (bit_count(a) - 1);
+    return (average(a.as(type) ^ top, b.as(type) ^ top) ^ top).as(a.type);
+  }
+  return ((widened(a) + widened(b) + 1) >> 1).to(a.type);
 }
 
 }  // namespace tilewright::detail::math

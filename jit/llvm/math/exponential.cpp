@@ -6,8 +6,10 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "jit/llvm/math/coefficients.hpp"
+#include "jit/llvm/math/exponent.hpp"
 #include "jit/llvm/math/functions.hpp"
 
 namespace tilewright::detail::math {
@@ -16,39 +18,18 @@ namespace {
 using std::numbers::ln2;
 using std::numbers::log2e;
 
-/// Adding this to a small float rounds it to a whole number, which lands in the sum's low bits.
-constexpr double shifter = 0x1.8p23;
-constexpr int bias = 127;
-constexpr int mantissa = 23;
-
-/// A whole number n, held as shifter + bias + offset + n.
-struct Exponent {
-  Lanes held;
-  int offset = 0;
-
-  Lanes n() const { return held - (shifter + bias + offset); }
-  /// 2^(n + offset), where that is a normal number, and zero one step below.
-  Lanes power() const { return (held.as_integer() << mantissa).as(DType::f32); }
-};
-
-Exponent nearest(Lanes x, int offset = 0) { return {x + (shifter + bias + offset), offset}; }
-
-Exponent nearest_product(Lanes x, double factor, int offset = 0) {
-  return {mul_add(x, factor, shifter + bias + offset), offset};
-}
-
-/// x - n ln 2. The first part of the constant is short, so that its product with n is exact.
-Lanes reduce(Lanes x, Lanes n) {
-  constexpr double high = 0x1.62e4p-1;
-  return mul_add(n, high - ln2, mul_add(n, -high, x));
-}
+// Several recipes are for f32 alone.
+constexpr double shifter = f32_format.shifter;
+constexpr int bias = f32_format.bias;
+constexpr int mantissa = f32_format.mantissa;
 
 /// p * 2^n for n of up to twice a float's exponent range, rounded once.
 Lanes scale_in_two_steps(Lanes p, const Exponent& exponent) {
-  const Lanes twice_biased = exponent.held.as_integer() + (bias - exponent.offset);
+  const Format format = format_of(p);
+  const Lanes twice_biased = bits_of(exponent.held) + (format.bias - exponent.offset);
   const Lanes first = twice_biased >> 1;
-  return p * (first << mantissa).as(DType::f32) *
-         ((twice_biased - first) << mantissa).as(DType::f32);
+  return p * (first << format.mantissa).as(p.type) *
+         ((twice_biased - first) << format.mantissa).as(p.type);
 }
 
 Lanes exp_portable(Lanes x) {
@@ -79,12 +60,6 @@ Lanes exp_avx2(Lanes x) {
   return polynomial(reduce(x, exponent.n()), exp_terms, 2) * power.as(DType::f32);
 }
 
-/// 2^n * (1 + r * q) - 1, with nothing lost when n is zero, not even the sign of a zero.
-Lanes minus_one(const Exponent& exponent, Lanes r, Lanes q) {
-  const Lanes power = exponent.power();
-  return mul_add(r * power, q, -(1 - power));
-}
-
 // A sigmoid is 2^n / (2^n + e^-r). Both terms are scaled up by 2^headroom, so that they stay normal
 // and the division alone underflows. From `sigmoid_floor` down, the numerator is zero.
 constexpr int headroom = 32;
@@ -104,75 +79,85 @@ Lanes sigmoid_from_floor(Lanes x) {
   return logistic(exponent, reduce(x, exponent.n()), exp_terms);
 }
 
-/// x * gate, where the gate falls to zero faster than x grows.
-Lanes gated(Lanes x, Lanes gate) { return select(gate == 0, -0.0, x * gate); }
+// Without FMA a term costs twice as much, so f64 takes 2^n from a table, for n in finer steps.
+constexpr int step_bits = 8;
 
-/// a * Phi(-a) is subtracted from max(x, 0), which cancels nothing on either side of zero. The two
-/// polynomials run side by side, so the chain is far shorter than one through an exponential.
-Lanes gelu_by_ratio(Lanes x) {
-  const Lanes a = at_most(abs(x), normal_tail_end);
-  const Lanes p = mul_add(mul_add(a + normal_tail_p[2], a, normal_tail_p[1]), a, normal_tail_p[0]);
-  const Lanes root = p * (normal_tail_end - a) / polynomial(a, normal_tail_q);
-  // As unsigned integers, all the negative floats lie above -0.
-  const Lanes positive_part =
-      x.machine().vector_bytes > 16
-          ? minimum(x.as(DType::u32), x.number(-0.0).as(DType::u32)).as(DType::f32)
-          : at_least(x, -0.0);
-  return mul_add(-(a * root), root, positive_part);
-}
+double steps_in_one(Lanes x) { return x.machine().fma ? 1 : 1 << step_bits; }
 
-/// The same with Phi in cubic pieces, for machines that hold 32 coefficients in two registers.
-Lanes gelu_by_pieces(Lanes x) {
-  const Lanes a = at_most(abs(x), 31 * normal_tail_step);
-  const Lanes held = mul_add(a, 1 / normal_tail_step, shifter);
-  const Lanes r = mul_add(a, 1 / normal_tail_step, shifter - held);
-  Lanes tail = look_up(normal_tail_pieces.back(), held.as_integer());
-  for (std::size_t power = normal_tail_pieces.size() - 1; power-- > 0;) {
-    tail = mul_add(tail, r, look_up(normal_tail_pieces[power], held.as_integer()));
-  }
-  return mul_add(-a, tail, at_least(x, -0.0));
-}
-
-/// In f64, x = n ln 2 + r, and e^r = 1 + r * q.
-struct WideReduction {
-  Lanes n;  ///< As an integer.
-  Lanes r;
-  Lanes q;
+/// x * factor to the nearest step.
+struct Steps {
+  Lanes held;
+  Lanes n;
 };
 
-WideReduction reduce_wide(Lanes x) {
-  constexpr double wide_shifter = 0x1.8p52;
-  constexpr double ln2_high = 0x1.62e42feep-1;
-  constexpr double ln2_low = 0x1.a39ef35793c76p-33;
-  // Taylor's series is exact to 4e-18 by its term in r^13.
-  constexpr auto terms = [] {
-    std::array<double, 13> inverse_factorials{};
-    double factorial = 1;
-    for (int i = 0; i < 13; ++i) inverse_factorials.at(i) = 1 / (factorial *= i + 1);
-    return inverse_factorials;
-  }();
-  const Lanes held = mul_add(x, log2e, wide_shifter);
-  const Lanes n = held - wide_shifter;
-  const Lanes r = mul_add(n, -ln2_low, mul_add(n, -ln2_high, x));
-  return {held.as_integer() - x.number(wide_shifter).as_integer(), r, polynomial(r, terms)};
+Steps nearest_step(Lanes x, double factor) {
+  const double zero = (f64_format.shifter / steps_in_one(x)) + f64_format.bias;
+  const Lanes held = factor == 1 ? x + zero : mul_add(x, factor, zero);
+  return {held, held - zero};
 }
 
-/// 2^(biased - 1023)
-Lanes wide_power(Lanes biased) { return (biased << 52).as(DType::f64); }
+/// 2^n * e^(c * r), or zero where it `vanishes`.
+Lanes exp_by_table(const Steps& steps, double c, Lanes r, Lanes vanishes) {
+  static const auto table = [] {
+    std::array<double, 2 << step_bits> pairs{};
+    for (std::size_t i = 0; i < pairs.size(); i += 2)
+      pairs.at(i) = static_cast<double>(std::exp2(static_cast<long double>(i) / pairs.size()));
+    return pairs;
+  }();
+  const Lanes bits = bits_of(steps.held);
+  const Lanes power = look_up_pair("exp2", table, bits & ((1 << step_bits) - 1)).first;
+  const Lanes tail = polynomial(r, std::array{c, c * c / 2, c * c * c / 6, c * c * c * c / 24});
+  return scale_in_two_steps(select(vanishes, 0, mul_add(power * r, tail, power)),
+                            {(bits >> step_bits).as(DType::f64)});
+}
 
-Lanes exp_wide(Lanes x) {
-  const auto [n, r, q] = reduce_wide(clamp(x, -746, 710));
-  // 2^n may be out of range, so it is applied in two halves.
-  const Lanes twice_biased = (n + (2 * 1023)).as(DType::u64);
-  const Lanes half = twice_biased >> 1;
-  return select(x < -746, 0, mul_add(r, q, 1)) * wide_power(half) * wide_power(twice_biased - half);
+/// e^(x + low)
+Lanes exp_wide(Lanes x, std::optional<Lanes> low = {}) {
+  const Lanes clamped = clamp(x, -746, 710);
+  const Steps steps = nearest_step(clamped, log2e);
+  const Parts parts = ln2_parts(x);
+  const Lanes r = low ? mul_add(steps.n, -parts.high, clamped) + mul_add(steps.n, -parts.low, *low)
+                      : reduce(clamped, steps.n);
+  if (!x.machine().fma) return exp_by_table(steps, 1, r, x < -746);
+  return scale_in_two_steps(select(x < -746, 0, exp_tail(r) + 1), {steps.held});
+}
+
+Lanes exp2_wide(Lanes x) {
+  const Lanes clamped = clamp(x, -1076, 1025);
+  const Steps steps = nearest_step(clamped, 1);
+  const Lanes r = clamped - steps.n;
+  if (!x.machine().fma) return exp_by_table(steps, ln2, r, x < -1076);
+  const Lanes p = mul_add(r, long_polynomial(r, wide_exp2_terms), 1);
+  return scale_in_two_steps(select(x < -1076, 0, p), {steps.held});
 }
 
 Lanes tanh_wide(Lanes x) {
-  const auto [n, r, q] = reduce_wide(2 * at_most(abs(x), 20));
-  const Lanes power = wide_power(n + 1023);
-  const Lanes m = mul_add(r * power, q, power - 1);
+  const Lanes a = at_most(abs(x), 20);
+  const Exponent exponent = nearest_product(a, 2 * log2e);
+  const Lanes power = exponent.power();
+  const Lanes m = mul_add(exp_tail(reduce(a + a, exponent.n())), power, power - 1);
   return copy_sign(m / (m + 2), x);
+}
+
+// With a = n ln 2 + r, sinh a = sinh(n ln 2) cosh r + cosh(n ln 2) sinh r, and cosh a likewise.
+// That needs no division, and cancels nothing near zero.
+Lanes hyperbolic(Lanes a, bool is_sine) {
+  const Format format = format_of(a);
+  a = at_most(a, by_type(a, 90, 711));
+  const Exponent exponent = nearest_product(a, log2e, -1);
+  const Lanes r = reduce(a, exponent.n());
+  const Lanes square = r * r;
+  const Lanes odd = mul_add(r * square, polynomial(square, sinh_terms), r);
+  const Lanes even = square * polynomial(square, cosh_terms);
+  // Past 2^64, 2^-n no longer counts. The rest of 2^n waits until last, where it may overflow.
+  const Exponent capped{at_most(exponent.held, format.shifter + format.bias + 64), -1};
+  const Lanes rest = (bits_of(exponent.held) - bits_of(capped.held) + format.bias)
+                     << format.mantissa;
+  const Lanes up = capped.power();
+  const Lanes down = (bits_of(a.number(0.5)) + bits_of(a.number(0.5)) - bits_of(up)).as(a.type);
+  const Lanes own = is_sine ? up - down : up + down;
+  const Lanes other = is_sine ? up + down : up - down;
+  return (own + mul_add(other, odd, own * even)) * rest.as(a.type);
 }
 
 }  // namespace
@@ -183,6 +168,8 @@ Lanes exp(Lanes x) {
   return x.machine().x86 && x.machine().fma ? exp_avx2(x) : exp_portable(x);
 }
 
+Lanes exp_of_sum(Lanes x, Lanes low) { return exp_wide(x, select(abs(x) < 746, low, x.number(0))); }
+
 // With no overflow to catch, 2^n has room to be scaled up until it is normal.
 Lanes exp_of_nonpositive(Lanes x) {
   if (x.type == DType::f64) return exp(x);
@@ -192,7 +179,7 @@ Lanes exp_of_nonpositive(Lanes x) {
 }
 
 Lanes exp2(Lanes x) {
-  if (x.type == DType::f64) return library_call("exp2", {x});
+  if (x.type == DType::f64) return exp2_wide(x);
   const Lanes clamped = clamp(x, -151, 129);
   const Exponent exponent = nearest(clamped);
   const Lanes n = exponent.n();
@@ -208,6 +195,19 @@ Lanes exp2_of_nonpositive(Lanes x) {
   return polynomial(x - exponent.n(), exp2_terms, 1 / headroom_factor) * exponent.power();
 }
 
+// Half of the result is worked out, since 2^n overflows a little before it does.
+Lanes expm1(Lanes x) {
+  const Lanes clamped = clamp(x, -40, by_type(x, 89, 710));
+  const Exponent exponent = nearest_product(clamped, log2e, -1);
+  const Lanes power = exponent.power();
+  const Lanes half = mul_add(exp_tail(reduce(clamped, exponent.n())), power, power - 0.5);
+  return select(abs(x) < 0x1p-60, x, half + half);
+}
+
+Lanes sinh(Lanes x) { return flip_sign(hyperbolic(abs(x), true), bits_of(x)); }
+
+Lanes cosh(Lanes x) { return hyperbolic(abs(x), false); }
+
 // m / (m + 2), where m = e^2x - 1. The result flattens faster than the error of a one-part ln 2
 // grows.
 Lanes tanh(Lanes x) {
@@ -217,16 +217,6 @@ Lanes tanh(Lanes x) {
   const Lanes r = mul_add(exponent.n(), -ln2 / 2, x);
   const Lanes m = minus_one(exponent, r, polynomial(r, tanh_terms));
   return m / (m + 2);
-}
-
-// 1 - e^z with z = ln erfc |x|: one formula for small and large arguments alike.
-Lanes erf(Lanes x) {
-  if (x.type == DType::f64) return library_call("erf", {x});
-  const Lanes a = at_most(abs(x), 4);
-  const Lanes z = mul_add(polynomial(a, erf_terms), a, -a);
-  const Exponent exponent = nearest_product(z, log2e);
-  const Lanes r = mul_add(exponent.n(), -ln2, z);
-  return copy_sign(minus_one(exponent, r, polynomial(r, expm1_terms)), x);
 }
 
 Lanes sigmoid(Lanes x) {
@@ -243,11 +233,6 @@ Lanes silu(Lanes x) {
   }
   x = at_least(x, sigmoid_floor);
   return x * sigmoid_from_floor(x);
-}
-
-Lanes gelu(Lanes x) {
-  if (x.type == DType::f64) return gated(x, library_call("erfc", {x / -std::numbers::sqrt2}) * 0.5);
-  return x.machine().vector_bytes == 64 ? gelu_by_pieces(x) : gelu_by_ratio(x);
 }
 
 // (1 + tanh u) / 2 is the sigmoid of 2u.

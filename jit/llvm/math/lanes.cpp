@@ -226,11 +226,8 @@ Lanes intrinsic(std::string_view name, std::initializer_list<Lanes> operands) {
   return {first.site, call(builder_of(first), mangled, type, values), first.type};
 }
 
-Lanes library_call(std::string_view name, std::initializer_list<Lanes> operands) {
-  const Lanes first = *operands.begin();
-  return lane_by_lane(first.type, operands, [&](const Values& scalars) {
-    return call(builder_of(first), name, scalars.front()->getType(), scalars);
-  });
+Lanes count_zeros(std::string_view name, Lanes x) {
+  return intrinsic(name, {x, {x.site, builder_of(x).getFalse(), DType::boolean}});
 }
 
 Lanes convert_f16_in_hardware(Lanes x) {

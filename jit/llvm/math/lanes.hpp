@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <tilewright/dtype.hpp>
 
@@ -86,8 +88,8 @@ inline Lanes mul_add(Lanes a, double b, double c) { return mul_add(a, b, a.numbe
 /// LLVM's intrinsic of that name, such as "llvm.sqrt", whose result and operands have one type.
 Lanes intrinsic(std::string_view name, std::initializer_list<Lanes> operands);
 
-/// The C library's function of that name, on each lane in turn.
-Lanes library_call(std::string_view name, std::initializer_list<Lanes> operands);
+/// "llvm.ctlz" or "llvm.cttz", which give the width for 0.
+Lanes count_zeros(std::string_view name, Lanes x);
 
 /// Between f16 and f32, with the machine's instructions.
 Lanes convert_f16_in_hardware(Lanes x);
@@ -97,6 +99,27 @@ Lanes scale_avx512(Lanes p, Lanes n, Lanes keep);
 
 /// table[index mod 32] for i32 indices: one instruction on AVX-512, and a load a lane elsewhere.
 Lanes look_up(std::span<const float, 32> table, Lanes index);
+
+/// table[2 * row] and table[2 * row + 1], with one load a lane, as floats of the size of `row`. The
+/// kernel holds a copy of the table, and every lane's row must lie in it.
+std::pair<Lanes, Lanes> look_up_pair(std::string_view name, std::span<const double> table,
+                                     Lanes row);
+
+/// low <= x < high, for an f32 or f64. Each bound is +0, a power of two or infinity. -0 and NaN
+/// are within nothing.
+struct Within {
+  Lanes x;
+  double low;
+  double high;
+};
+
+/// For rare operands. If any lane is not within all of `usual`, the code that `mend` makes is run,
+/// and what it assigns to `values` stands. It must give the other lanes the values that they had.
+void mend_unless(std::initializer_list<Within> usual, std::initializer_list<Lanes*> values,
+                 const std::function<void()>& mend);
+
+/// A loop round the code that `step` makes, which assigns to `state` and says which lanes are done.
+void repeat_until(Lanes& state, const std::function<Lanes()>& step);
 
 // Clamps that take one instruction, and that let a NaN in x through.
 inline Lanes at_least(Lanes x, double low) {
@@ -120,6 +143,25 @@ Lanes polynomial(Lanes x, const Terms& terms, double factor = 1) {
   Lanes sum = x.number(factor * terms.back());
   for (auto i = terms.size() - 1; i-- > 0;) sum = mul_add(sum, x, factor * terms[i]);
   return sum;
+}
+
+/// The same for long polynomials, whose one chain would leave the machine waiting: the odd and the
+/// even terms make a chain each. The first, which decides the error, is added last.
+template <class Terms>
+Lanes long_polynomial(Lanes x, const Terms& terms) {
+  if (terms.size() < 10) return polynomial(x, terms);
+  const Lanes square = x * x;
+  auto i = terms.size() - 2;
+  Lanes chains[] = {x.number(terms[i]), x.number(terms[i + 1])};  // NOLINT(*-c-arrays)
+  if (i % 2 != 0) std::swap(chains[0], chains[1]);
+  while (i-- > 1) chains[i % 2] = mul_add(chains[i % 2], square, terms[i]);
+  return mul_add(mul_add(chains[0], x, chains[1]), x, terms[0]);
+}
+
+/// The first terms for f32, and the second for f64.
+template <class Narrow, class Wide>
+Lanes polynomial(Lanes x, const std::pair<Narrow, Wide>& terms) {
+  return x.type == DType::f32 ? polynomial(x, terms.first) : long_polynomial(x, terms.second);
 }
 
 }  // namespace tilewright::detail::math

@@ -184,6 +184,9 @@ Expr Generator::arithmetic(DType type, const Shape& shape, int depth) {
 }
 
 Expr Generator::function(DType type, const Shape& shape, int depth) {
+  if (choose_.percent(40))
+    return is_float(type) ? float_function(type, shape, depth)
+                          : integer_function(type, shape, depth);
   const int form = choose_.between(0, is_float(type) ? 7 : 3);
   const Expr a = tile(type, shape, depth);
   const Expr whole = a.bound == unbounded ? tamed(a, 0) : a;

@@ -136,6 +136,9 @@ class Generator {
   Expr scalar(DType type);
   Expr arithmetic(DType type, const Shape& shape, int depth);
   Expr function(DType type, const Shape& shape, int depth);
+  Expr float_function(DType type, const Shape& shape, int depth);
+  Expr integer_function(DType type, const Shape& shape, int depth);
+  Expr clamped(DType type, const Shape& shape, int depth);
   Expr predicate(const Shape& shape, int depth);
   Expr maybe_masked(const Expr& value, const Shape& shape, int depth);
   static Expr read(Variable& variable);

@@ -48,6 +48,24 @@ Operand unary(std::string_view name, DType type, const Operand& a) {
     if (name == "exp") return exp(x);
     if (name == "tanh") return tanh(x);
     if (name == "sigmoid") return sigmoid(x);
+    if (name == "log") return log(x);
+    if (name == "log1p") return log1p(x);
+    if (name == "expm1") return expm1(x);
+    if (name == "log2") return log2(x);
+    if (name == "log10") return log10(x);
+    if (name == "sin") return sin(x);
+    if (name == "cos") return cos(x);
+    if (name == "tan") return tan(x);
+    if (name == "asin") return asin(x);
+    if (name == "acos") return acos(x);
+    if (name == "atan") return atan(x);
+    if (name == "sinh") return sinh(x);
+    if (name == "cosh") return cosh(x);
+    if (name == "cbrt") return cbrt(x);
+    if (name == "erf") return erf(x);
+    if (name == "erfc") return erfc(x);
+    if (name == "isnan") return isnan(x);
+    if (name == "isinf") return isinf(x);
     unknown(name);
   };
   if (name == "!") return !Expression<bool>(a);
@@ -56,6 +74,9 @@ Operand unary(std::string_view name, DType type, const Operand& a) {
     if (name == "~") return ~x;
     if (name == "tw::abs") return abs(x);
     if (name == "tw::sign") return sign(x);
+    if (name == "tw::popcount") return popcount(x);
+    if (name == "tw::countl_zero") return countl_zero(x);
+    if (name == "tw::countr_zero") return countr_zero(x);
     name.remove_prefix(std::string_view("tw::").size());
     return type == DType::f64 ? real(Expression<double>(a)) : real(Expression<float>(a));
   });
@@ -82,7 +103,25 @@ Operand binary(std::string_view name, DType type, const Operand& a, const Operan
     if (name == "tw::floor_div") return floor_div(x, y);
     if (name == "tw::maximum") return maximum(x, y);
     if (name == "tw::minimum") return minimum(x, y);
+    if (name == "tw::pow") return pow(x, y);
+    if (name == "tw::atan2") return atan2(x, y);
+    if (name == "tw::hypot") return hypot(x, y);
+    if (name == "tw::copysign") return copysign(x, y);
+    if (name == "tw::rotl") return rotl(x, y);
+    if (name == "tw::mul_high") return mul_high(x, y);
+    if (name == "tw::add_sat") return add_sat(x, y);
+    if (name == "tw::sub_sat") return sub_sat(x, y);
+    if (name == "tw::average") return average(x, y);
     if (name == "tw::matmul") return matmul(x, y);
+    unknown(name);
+  });
+}
+
+Operand ternary(std::string_view name, DType type, const Operand& a, const Operand& b,
+                const Operand& c) {
+  return computed(type, a, [&]<class X>(const X& x) -> Operand {
+    if (name == "tw::fma") return fma(x, X(b), X(c));
+    if (name == "tw::clamp") return clamp(x, X(b), X(c));
     unknown(name);
   });
 }

@@ -31,6 +31,8 @@ class AnyTile {
 // `name` is spelled as in the language, and `type` is that of the operands.
 Operand unary(std::string_view name, DType type, const Operand& a);
 Operand binary(std::string_view name, DType type, const Operand& a, const Operand& b);
+Operand ternary(std::string_view name, DType type, const Operand& a, const Operand& b,
+                const Operand& c);
 Operand along(std::string_view name, DType type, const Operand& a, const std::vector<int>& axes);
 Operand where_as(DType type, const Operand& condition, const Operand& a, const Operand& b);
 Operand scan_as(DType type, const Operand& a, const Operand& b, const Operand& initial, int axis);

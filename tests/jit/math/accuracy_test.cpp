@@ -1,25 +1,19 @@
 // Each transcendental's error against the C library in a wider type.
-//
-// TILEWRIGHT_SWEEP=N tries every Nth f32 in place of a few, and prints the errors that it finds.
 #include <fmt/core.h>
 
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 #include <map>
 #include <numbers>
-#include <sstream>
 
+#include "tests/jit/math/errors.hpp"
 #include "tests/jit/math/mapping.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace tilewright::test {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr std::uint64_t usual_stride = 200003;
 
 /// What the error is counted in last places of.
 enum class Unit : std::uint8_t { result, argument };
@@ -71,6 +65,17 @@ std::vector<Function> functions() {
       {"sin", Fn::sin, [](auto x) { return std::sin(x); }, 2.5},
       {"cos", Fn::cos, [](auto x) { return std::cos(x); }, 2.5},
       {"atan", Fn::atan, [](auto x) { return std::atan(x); }, 2.5},
+      {"expm1", Fn::expm1, [](auto x) { return std::expm1(x); }, 2.5},
+      {"log2", Fn::log2, [](auto x) { return std::log2(x); }, 3},
+      {"log10", Fn::log10, [](auto x) { return std::log10(x); }, 3},
+      {"log1p", Fn::log1p, [](auto x) { return std::log1p(x); }, 2},
+      {"tan", Fn::tan, [](auto x) { return std::tan(x); }, 4},
+      {"asin", Fn::asin, [](auto x) { return std::asin(x); }, 2.5},
+      {"acos", Fn::acos, [](auto x) { return std::acos(x); }, 2},
+      {"sinh", Fn::sinh, [](auto x) { return std::sinh(x); }, 2.5},
+      {"cosh", Fn::cosh, [](auto x) { return std::cosh(x); }, 2.5},
+      {"cbrt", Fn::cbrt, [](auto x) { return std::cbrt(x); }, 1.5},
+      {"erfc", Fn::erfc, [](auto x) { return std::erfc(x); }, 2.5},
       {"rsqrt", Fn::rsqrt, [](auto x) { return 1 / std::sqrt(x); }, 1.5},
       {"sigmoid", Fn::sigmoid, logistic, 4},
       {"softplus", Fn::softplus,
@@ -81,28 +86,6 @@ std::vector<Function> functions() {
        Unit::argument},
       {"gelu_tanh", Fn::gelu_tanh, [](auto x) { return gelu_by_tanh(x); }, 3, Unit::argument}};
 }
-
-/// In last places of `unit`. A NaN, infinity or zero must be one, of the right sign.
-template <class T, class Wide>
-double ulps(T actual, Wide right, Wide unit) {
-  using Limits = std::numeric_limits<T>;
-  if (std::isnan(right) || std::isnan(actual))
-    return std::isnan(right) == std::isnan(actual) ? 0 : infinity;
-  if (std::signbit(right) != std::signbit(actual)) return infinity;
-  const auto rounded = static_cast<T>(right);
-  if (std::isinf(rounded) || right == 0) return actual == rounded ? 0 : infinity;
-  const int exponent = std::max(std::ilogb(unit), Limits::min_exponent - 1);
-  return static_cast<double>(std::ldexp(std::abs(actual - right), Limits::digits - 1 - exponent));
-}
-
-struct Worst {
-  double error = 0;
-  double argument = 0;
-
-  void see(double seen, double at) {
-    if (seen > error) *this = {seen, at};
-  }
-};
 
 /// Every `stride`th bit pattern, in batches, after the values where formulas change or overflow.
 std::vector<float> batch(std::uint64_t number, std::uint64_t stride) {
@@ -139,23 +122,14 @@ void measure(const Function& f, std::vector<float> x, std::span<const Place> all
 
 TEST_CASE("f32 functions keep to their bounds") {
   const Function f = GENERATE(from_range(functions()));
-  const char* asked = std::getenv("TILEWRIGHT_SWEEP");
-  const std::uint64_t stride = asked != nullptr ? std::stoull(asked) : usual_stride;
-  REQUIRE(stride > 0);
   const std::vector<Place> all = places(DType::f32, 1, {applying(f.fn, DType::f32, DType::f32)});
   std::map<std::string, Worst> worst;
   for (std::uint64_t number = 0;; ++number) {
-    const std::vector<float> x = batch(number, stride);
+    const std::vector<float> x = batch(number, sweep_stride());
     if (x.empty()) break;
-    measure(f, x, std::span(all).subspan(asked != nullptr ? 1 : 0), worst);
+    measure(f, x, std::span(all).subspan(is_sweep() ? 1 : 0), worst);
   }
-  for (const auto& [place, seen] : worst) {
-    const std::string line =
-        fmt::format("{} ({}): {:.2f} ulp at {}", f.name, place, seen.error, seen.argument);
-    if (asked != nullptr) fmt::print("{}\n", line);
-    INFO(line);
-    CHECK(seen.error <= f.bound);
-  }
+  check_bound(f.name, worst, f.bound);
 }
 
 TEST_CASE("the shorter exp for operands that are never positive keeps to exp's bound") {
@@ -174,48 +148,74 @@ TEST_CASE("the shorter exp for operands that are never positive keeps to exp's b
   }
 }
 
-TEST_CASE("f64 functions are within 4 ulp") {
-  const Function f = GENERATE(from_range(functions()));
-  std::vector<double> x = values_of(random_tensor(DType::f64, {2000}, 1, -40, 40));
-  for (const double value : values_of(awkward_values(DType::f64))) x.push_back(value);
+std::vector<double> wide_batch(std::uint64_t number) {
+  std::vector<double> x = values_of(awkward_values(DType::f64));
+  // The edges of ranges, and the f64s that are nearest to a multiple of pi / 2.
+  x.insert(x.end(), {709.78, 709.79, 710.47, -710.48, -745.1, 1023.999, -1074, 26.6, 27.2, 5.92,
+                     0x1p-1074, std::numeric_limits<double>::max(), 0x1.6ac5b262ca1ffp849,
+                     0x1.6c6cbc45dc8dep5, 0x1.b951f1572eba5p23});
   // Out to where exponentials overflow and vanish, at every magnitude, and beside 1.
-  for (const double value : values_of(random_tensor(DType::f64, {1000}, 2))) {
-    const auto exponent = static_cast<int>(value * 1074);
-    x.insert(x.end(),
-             {value * 750, std::ldexp(1 + std::abs(value), exponent), 1 + (value / 2), value});
+  for (const double value : values_of(random_tensor(DType::f64, {1000}, number + 1))) {
+    const double other = std::fmod(value * 1e4, 1) + (value * 1e-5);
+    x.insert(x.end(), {value * 750, value * 40, value * 4, value, 1 + (value / 2),
+                       std::ldexp(other, static_cast<int>(value * value * 2098) - 1074),
+                       std::ldexp(other, static_cast<int>(value * 60)),
+                       std::round(std::ldexp(other, static_cast<int>(value * value * 50))) *
+                           (std::numbers::pi / 2)});
   }
-  for (const Place& place : places(DType::f64, 1, {applying(f.fn, DType::f64, DType::f64)})) {
-    const std::vector<double> y = values_of(place.run({borrow(x)})[0]);
-    Worst worst;
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const long double right = f.widest(x[i]);
-      worst.see(ulps<double, long double>(y[i], right, f.unit == Unit::result ? right : x[i]),
-                x[i]);
+  return x;
+}
+
+TEST_CASE("f64 functions keep to the same bounds") {
+  const Function f = GENERATE(from_range(functions()));
+  const std::vector<Place> all = places(DType::f64, 1, {applying(f.fn, DType::f64, DType::f64)});
+  std::map<std::string, Worst> worst;
+  for (std::uint64_t number = 0; number < sweep_rounds(); ++number) {
+    std::vector<double> x = wide_batch(number);
+    std::vector<long double> right(x.size());
+    std::transform(x.begin(), x.end(), right.begin(), f.widest);
+    for (const Place& place : std::span(all).subspan(is_sweep() ? 1 : 0)) {
+      const std::vector<double> y = values_of(place.run({borrow(x)})[0]);
+      Worst& seen = worst[place.name];
+      for (std::size_t i = 0; i < x.size(); ++i)
+        seen.see(
+            ulps<double, long double>(y[i], right[i], f.unit == Unit::result ? right[i] : x[i]),
+            x[i]);
     }
-    INFO(f.name << ", " << place.name << ", at " << worst.argument);
-    CHECK(worst.error <= 4);
+  }
+  check_bound("f64 " + f.name, worst, f.bound);
+}
+
+TEST_CASE("a result depends neither on its neighbours nor on where it lies in a ragged tile") {
+  const DType type = GENERATE(DType::f32, DType::f64);
+  const Fn fn = GENERATE(Fn::log, Fn::log1p, Fn::tan, Fn::cbrt, Fn::erf);
+  // Only the second has operands that take the code for rare ones.
+  const std::vector<double> plain = values_of(random_tensor(type, {77}, 1, 0.1, 9));
+  std::vector<double> mixed;
+  for (const double value : plain) mixed.insert(mixed.end(), {value, 1e38, -0.0});
+  for (const Place& place : places(type, 1, {applying(fn, type, type)})) {
+    const auto alone = values_of(place.run({tensor_of(type, {plain.size()}, plain)})[0]);
+    const auto among = values_of(place.run({tensor_of(type, {mixed.size()}, mixed)})[0]);
+    std::vector<double> picked;
+    for (std::size_t i = 0; i < among.size(); i += 3) picked.push_back(among[i]);
+    INFO(place.name << ", function " << static_cast<int>(fn));
+    CHECK(picked == alone);
   }
 }
 
-TEST_CASE("pow is within 0.6 ulp, with C's special cases") {
-  std::vector<Tensor> inputs = every_pair(awkward_values(DType::f32));
-  SECTION("awkward pairs") {}
-  SECTION("the whole range") {
-    inputs = {random_tensor(DType::f32, {20000}, 1, 0.5, 2),
-              random_tensor(DType::f32, {20000}, 2, -160, 160)};
+TEST_CASE("logarithms of whole powers and roots of cubes are exact") {
+  const DType type = GENERATE(DType::f32, DType::f64);
+  const Fn fn = GENERATE(Fn::log2, Fn::log10, Fn::cbrt);
+  const int last = fn == Fn::log10 ? (type == DType::f32 ? 10 : 22) : 127;
+  std::vector<double> x;
+  std::vector<double> y;
+  for (int i = fn == Fn::log10 ? 0 : -149; i <= last; ++i) {
+    x.push_back(fn == Fn::cbrt ? i * i * i : std::pow(fn == Fn::log2 ? 2 : 10, i));
+    y.push_back(i);
   }
-  const std::vector<double> x = values_of(inputs[0]);
-  const std::vector<double> y = values_of(inputs[1]);
-  for (const Place& place : places(DType::f32, 2, {applying(Fn::pow, DType::f32, DType::f32)})) {
-    const std::vector<float> z = place.run(inputs)[0].to_vector<float>();
-    Worst worst;
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const double right = std::pow(x[i], y[i]);
-      worst.see(ulps(z[i], right, right), static_cast<double>(i));
-    }
-    const auto at = static_cast<std::size_t>(worst.argument);
-    INFO(place.name << ", " << x[at] << " to the power " << y[at]);
-    CHECK(worst.error <= 0.6);
+  for (const Place& place : places(type, 1, {applying(fn, type, type)})) {
+    INFO(place.name << ", " << name_of(type) << ", function " << static_cast<int>(fn));
+    CHECK(difference(place.run({tensor_of(type, {x.size()}, x)})[0], y) == "");
   }
 }
 
@@ -227,6 +227,10 @@ TEST_CASE("values that users rely on are exact") {
        {Fn::tanh, {10, 50, -50, 1e-40}, {1, 1, -1, 1e-40}},
        {Fn::erf, {4, -1e30}, {1, -1}},
        {Fn::cos, {0}, {1}},
+       {Fn::cosh, {0}, {1}},
+       {Fn::acos, {1}, {0}},
+       {Fn::expm1, {-1e9, 1e-40}, {-1, 1e-40}},
+       {Fn::erfc, {0, -5, 11}, {1, 2, 0}},
        {Fn::sigmoid, {0, 20, -200}, {0.5, 1, 0}},
        {Fn::gelu, {10, 3e38, -20, -3e38}, {10, 3e38, 0, 0}},
        {Fn::gelu_tanh, {10, 3e38, -20, -3e38}, {10, 3e38, 0, 0}}}));
@@ -235,43 +239,6 @@ TEST_CASE("values that users rely on are exact") {
     const Tensor actual = place.run({tensor_of(DType::f32, {x.size()}, x)})[0];
     CHECK(difference(actual, tensor_of(DType::f32, {y.size()}, y)) == "");
   }
-}
-
-/// Counts the calls of C functions, which unlike the runtime's and the kernel's own have no "_".
-int calls_library(const std::string& assembly) {
-  std::istringstream words(assembly);
-  int count = 0;
-  for (std::string word; words >> word;) {
-    const bool call = word.starts_with("call") || word == "bl";
-    if (call && words >> word && word.find_first_of("_.") == std::string::npos) ++count;
-  }
-  return count;
-}
-
-TEST_CASE("no f32 function calls a library, on any instruction set") {
-  const auto [isa, instruction] = GENERATE(table<Isa, std::string>({{Isa::baseline, "div"},
-                                                                    {Isa::avx2, "vpsrlvd"},
-                                                                    {Isa::avx512, "vscalefps"},
-                                                                    {Isa::neon, "fmla"}}));
-  const auto calls = [isa = isa](DType type, const std::vector<Fn>& fns,
-                                 const std::string& wanted) {
-    std::vector<Output> outputs;
-    std::vector<Argument> arguments(2, Tensor::zeros(type, {100}));
-    for (const Fn fn : fns) {
-      outputs.push_back(applying(fn, type, type));
-      arguments.emplace_back(Tensor::zeros(type, {100}));
-    }
-    const std::string assembly = mapping(type, 2, outputs, {.isa = isa, .engine = Engine::jit})
-                                     .compile_for(arguments)
-                                     .dump(Stage::assembly);
-    CHECK(assembly.find(wanted) != std::string::npos);
-    return calls_library(assembly);
-  };
-  std::vector<Fn> all{Fn::pow, Fn::floor, Fn::ceil, Fn::trunc, Fn::round, Fn::max, Fn::min};
-  for (const Function& f : functions()) all.push_back(f.fn);
-  INFO(name_of(isa));
-  CHECK(calls(DType::f32, all, instruction) == 0);
-  CHECK(calls(DType::f64, {Fn::atan}, "atan") > 0);
 }
 
 }  // namespace

@@ -40,9 +40,9 @@ Output with_constant(Fn fn, DType type, T constant) {
 TEST_CASE("float arithmetic and rounding are exact") {
   const DType type = GENERATE(DType::f32, DType::f64);
   std::vector<Output> outputs =
-      operations_of(type, {Fn::floor, Fn::ceil, Fn::trunc, Fn::round, Fn::sqrt});
+      operations_of(type, {Fn::floor, Fn::ceil, Fn::trunc, Fn::round, Fn::sqrt, Fn::copysign});
   for (const double constant : {0.0, -0.0, -1.5, std::numeric_limits<double>::quiet_NaN()}) {
-    outputs.push_back(with_constant(Fn::max, type, constant));
+    for (const Fn fn : {Fn::max, Fn::min}) outputs.push_back(with_constant(fn, type, constant));
   }
   check_against_interpreter(type, outputs);
 }

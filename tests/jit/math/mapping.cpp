@@ -28,6 +28,7 @@ std::vector<char> bytes_of(const Tensor& tensor) {
 
 Output applying(Fn fn, DType from, DType to) {
   return {to, [=](const Operands& x) {
+            if (fn == Fn::fma) return lang::apply(fn, from, to, {x[0], x[1], x[2]});
             return fn < Fn::add ? lang::apply(fn, from, to, {x[0]})
                                 : lang::apply(fn, from, to, {x[0], x[1]});
           }};

@@ -18,7 +18,7 @@ struct Output {
   std::function<detail::lang::Operand(const Operands&)> formula;
 };
 
-/// `fn` of the kernel's first one or two inputs, of type `from`.
+/// `fn` of the kernel's first inputs, of type `from`.
 Output applying(Fn fn, DType from, DType to);
 
 /// A kernel over vectors of one length, with `inputs` inputs of type `from`.

@@ -2,6 +2,7 @@
 // tiles, expressions, on-chip views, numbers, Scalars and Indexes.
 #pragma once
 
+#include <limits>
 #include <type_traits>
 
 #include <tilewright/language/tile.hpp>
@@ -33,6 +34,25 @@ Expression<bool> compare(Fn fn, const A& a, const B& b) {
 inline Expression<bool> logic(Fn fn, std::initializer_list<Operand> operands) {
   return Expression<bool>(lang::apply(fn, DType::boolean, DType::boolean, operands));
 }
+
+/// No integer is infinite, but nor can one be compared with infinity.
+template <class A>
+Expression<bool> is_infinite(const A& a) {
+  if constexpr (Floating<A>) {
+    return compare(Fn::equal, unary(Fn::abs, a), std::numeric_limits<float>::infinity());
+  } else {
+    return compare(Fn::not_equal, a, a);
+  }
+}
+
+/// Of two operands, the one whose type they meet in.
+template <class A, class B>
+using Stronger = std::conditional_t<(claim<A> >= claim<B>), A, B>;
+
+/// Three operands that make an elementwise operation.
+template <class A, class B, class C>
+concept Elementwise3 = Computable<A> && Computable<B> && Computable<C> &&
+                       (Elementwise<A, B> || Elementwise<A, C> || Elementwise<B, C>);
 
 /// Choosing between two tiles of one type computes nothing, so narrow floats stay narrow.
 template <class A, class B>
@@ -147,9 +167,86 @@ TILEWRIGHT_UNARY(gelu_tanh, unary(detail::Fn::gelu_tanh, a))
 TILEWRIGHT_UNARY(silu, unary(detail::Fn::silu, a))
 /// `log(1 + exp(a))`.
 TILEWRIGHT_UNARY(softplus, unary(detail::Fn::softplus, a))
+/// `log(1 + a)`, accurate for a small `a` too.
+TILEWRIGHT_UNARY(log1p, unary(detail::Fn::log1p, a))
+/// `exp(a) - 1`, accurate for a small `a` too.
+TILEWRIGHT_UNARY(expm1, unary(detail::Fn::expm1, a))
+/// Logarithm to base 2.
+TILEWRIGHT_UNARY(log2, unary(detail::Fn::log2, a))
+/// Logarithm to base 10.
+TILEWRIGHT_UNARY(log10, unary(detail::Fn::log10, a))
+/// Tangent, in radians.
+TILEWRIGHT_UNARY(tan, unary(detail::Fn::tan, a))
+/// Arc sine.
+TILEWRIGHT_UNARY(asin, unary(detail::Fn::asin, a))
+/// Arc cosine.
+TILEWRIGHT_UNARY(acos, unary(detail::Fn::acos, a))
+/// The angle of the point whose y is `a` and whose x is `b`, from -pi to pi.
+TILEWRIGHT_BINARY(atan2, binary(detail::Fn::atan2, a, b))
+/// Hyperbolic sine.
+TILEWRIGHT_UNARY(sinh, unary(detail::Fn::sinh, a))
+/// Hyperbolic cosine.
+TILEWRIGHT_UNARY(cosh, unary(detail::Fn::cosh, a))
+/// Cube root.
+TILEWRIGHT_UNARY(cbrt, unary(detail::Fn::cbrt, a))
+/// `sqrt(a * a + b * b)`, with no overflow or underflow on the way.
+TILEWRIGHT_BINARY(hypot, binary(detail::Fn::hypot, a, b))
+/// `1 - erf(a)`, accurate for a large `a` too.
+TILEWRIGHT_UNARY(erfc, unary(detail::Fn::erfc, a))
+/// The magnitude of `a` with the sign of `b`.
+TILEWRIGHT_BINARY(copysign, binary(detail::Fn::copysign, a, b))
+/// Whether `a` is NaN. No integer is.
+TILEWRIGHT_UNARY(isnan, compare(detail::Fn::not_equal, a, a))
+/// Whether `a` is an infinity. No integer is.
+TILEWRIGHT_UNARY(isinf, is_infinite(a))
+/// How many bits are set.
+TILEWRIGHT_UNARY(popcount, unary(detail::Fn::popcount, a))
+/// How many zero bits lie above the highest one: all of them, for 0.
+TILEWRIGHT_UNARY(countl_zero, unary(detail::Fn::countl_zero, a))
+/// How many zero bits lie below the lowest one: all of them, for 0.
+TILEWRIGHT_UNARY(countr_zero, unary(detail::Fn::countr_zero, a))
+/// Rotates left by `b` modulo the type's width, so a negative count rotates right.
+TILEWRIGHT_BINARY(rotl, binary(detail::Fn::rotl, a, b))
+/// The upper half of the product in twice the width.
+TILEWRIGHT_BINARY(mul_high, binary(detail::Fn::mul_high, a, b))
+/// Sum, held to the type's range.
+TILEWRIGHT_BINARY(add_sat, binary(detail::Fn::add_sat, a, b))
+/// Difference, held to the type's range.
+TILEWRIGHT_BINARY(sub_sat, binary(detail::Fn::sub_sat, a, b))
+/// `(a + b + 1) >> 1`, with no overflow.
+TILEWRIGHT_BINARY(average, binary(detail::Fn::average, a, b))
 
 #undef TILEWRIGHT_UNARY
 #undef TILEWRIGHT_BINARY
+
+/// `a * b + c`, rounded once on every instruction set.
+template <class A, class B, class C>
+  requires detail::lang::Elementwise3<A, B, C>
+detail::lang::Result<detail::lang::Stronger<A, B>, C> fma(const A& a, const B& b, const C& c) {
+  using AB = detail::lang::Stronger<A, B>;
+  constexpr DType type = dtype_of<detail::lang::Common<AB, C>>;
+  return detail::lang::Result<AB, C>(detail::lang::apply(detail::Fn::fma, type, type, {a, b, c}));
+}
+
+/// `minimum(maximum(a, low), high)`, so NaN if any of them is.
+template <class A, class B, class C>
+  requires detail::lang::Elementwise3<A, B, C>
+detail::lang::Result<detail::lang::Stronger<A, B>, C> clamp(const A& a, const B& low,
+                                                            const C& high) {
+  using AB = detail::lang::Stronger<A, B>;
+  constexpr DType type = dtype_of<detail::lang::Common<AB, C>>;
+  const auto raised = detail::lang::apply(detail::Fn::max, type, type, {a, low});
+  return detail::lang::Result<AB, C>(
+      detail::lang::apply(detail::Fn::min, type, type, {raised, high}));
+}
+
+/// The same of Indexes and whole numbers, which gives an Index. Numbers alone are left to `std`.
+template <class A, class B, class C>
+  requires(!detail::lang::Elementwise3<A, B, C> &&
+           (detail::lang::Conditions<A, B> || detail::lang::Conditions<A, C>))
+Index clamp(const A& a, const B& low, const C& high) {
+  return minimum(maximum(Index(a), Index(low)), Index(high));
+}
 
 /// `a` where `condition` holds, and `b` elsewhere.
 template <detail::lang::Computable A, detail::lang::Computable B>
