@@ -14,3 +14,7 @@ target_link_libraries(bench_probe PRIVATE tilewright::kernels)
 add_executable(bench_planning planning.cpp)
 tilewright_own_target(bench_planning)
 target_link_libraries(bench_planning PRIVATE tilewright_jit)
+
+add_executable(bench_maths maths/main.cpp maths/peers.cpp)
+tilewright_own_target(bench_maths)
+target_link_libraries(bench_maths PRIVATE tilewright_jit ${CMAKE_DL_LIBS})

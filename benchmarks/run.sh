@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: run.sh BUILD_DIR [ARGUMENT...]
 # Builds Tilewright's side of the benchmarks and runs the suite; --help lists the arguments.
+# With --maths [FUNCTION...] first, it times the maths functions instead.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -9,6 +10,17 @@ shift
 work=$(realpath -m "${TILEWRIGHT_BENCH_WORK:-$build/bench}")
 venv=$(realpath -m "${TILEWRIGHT_BENCH_VENV:-$work/venv}")
 conda=$(realpath -m "${TILEWRIGHT_BENCH_CONDA:-$work/conda}")
+
+build_targets() {
+  grep -qs '^TILEWRIGHT_BENCHMARKS:BOOL=ON' "$build/CMakeCache.txt" ||
+    cmake -S "$here/.." -B "$build" -DTILEWRIGHT_BENCHMARKS=ON >/dev/null
+  cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
+}
+
+if [[ ${1:-} == --maths ]]; then
+  build_targets bench_maths
+  exec "$build/bin/bench_maths" "${@:2}"
+fi
 
 install_peers=false
 build_ours=true
@@ -61,11 +73,7 @@ if ! "$python" -c 'import numpy' 2>/dev/null; then
   python=$venv/bin/python
 fi
 
-if $build_ours; then
-  grep -qs '^TILEWRIGHT_BENCHMARKS:BOOL=ON' "$build/CMakeCache.txt" ||
-    cmake -S "$here/.." -B "$build" -DTILEWRIGHT_BENCHMARKS=ON >/dev/null
-  cmake --build "$build" --parallel "$(nproc)" --target bench_tilewright bench_probe >&2
-fi
+if $build_ours; then build_targets bench_tilewright bench_probe; fi
 
 # NumPy's threads would go on spinning after each reference answer.
 export OPENBLAS_NUM_THREADS=1 PYTHONPATH=$here PYTHONDONTWRITEBYTECODE=1
