@@ -129,7 +129,8 @@ TEST_CASE("A volatile tensor's accesses are never removed or merged") {
   INFO(loops);
   CHECK(count(loops, "store flag") == 2);
   CHECK(count(loops, "load flag") == 3);
-  CHECK(count(dump_of(tw::Stage::schedule, body(false)), "load flag") < 3);
+  CHECK(count(loops, "%5 = load flag") == 1);
+  CHECK(count(dump_of(tw::Stage::schedule, body(false)), "%5 = load flag") == 0);
   // LLVM keeps the store that is overwritten at once, and the load that nothing uses.
   const std::string optimised = dump_of(tw::Stage::llvm_optimised, body(true));
   CHECK(count(optimised, "4.321000e+03") > 0);
