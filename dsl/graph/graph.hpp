@@ -49,17 +49,16 @@ enum class Op : std::uint8_t {
   index,     ///< IndexValueTile, iota, positions: `index`, which may use axes, cast from i64.
   constant,  ///< The dense elements in `bytes()`, at full capacity.
   // Values.
-  load,       ///< `access`. Where `mask` is false: operand 0, or zero if there is none. A skipped
-              ///< element is that too.
-  map,        ///< `fn` of the operands, which broadcast.
-  view,       ///< Operand 0 at `access`'s indices, which are affine in the axes: slices,
-              ///< broadcast_to, expand_dims. Source axis 0 depends on no axis but 0, and no other
-              ///< source axis depends on axis 0.
+  load,  ///< `access`. Where `mask` is false: operand 0, or zero if there is none. A skipped
+         ///< element is that too.
+  map,   ///< `fn` of the operands, which broadcast.
+  view,  ///< Operand 0 at `access`'s indices, which may be any expressions in the axes: slices,
+         ///< broadcast_to, expand_dims, permute, flip, reshape, padding.
   transpose,  ///< Of a rank-2 operand.
   reduce,     ///< Folds the operand over `axes` with `fn` (add, mul, max or min; on bools, max or
               ///< min), in its own type, which is no narrow float. Those axes get capacity and
-              ///< length 1. Either `axes` is axis 0 alone, or it holds free axes only.
-  scan,       ///< Along the one free axis in `axes`, in order. One operand, or that and `initial`:
+              ///< length 1. `axes` may be any set.
+  scan,       ///< Along the one axis in `axes`, in order. One operand, or that and `initial`:
               ///< s = fn(s, x), with `fn` as in a reduce. Three (a, b, initial), which broadcast:
               ///< s = a * s + b. `initial` has capacity 1 on that axis.
   sort,       ///< The i32 positions of the elements along the one axis in `axes`, from the smallest
@@ -159,7 +158,8 @@ struct MemrefTileND {
   Dims dims;
   std::vector<IndexId> indices;  ///< One for each dimension of the buffer or value.
   IndexId block = none;          ///< Of a block tensor: the row-major block number; uses no axis.
-  /// Together these keep every index, and the block, inside the buffer. A bound that fails is
+  /// Together these keep every index, and the block, inside the buffer, where the node's mask
+  /// holds: a constant edge is masked off and has no bound. A bound that fails is
   /// index-out-of-range if it uses the address or a `from_tile`, and out-of-bounds if not.
   std::vector<Bound> bounds;
   bool skip_out_of_range = false;  ///< Elements that fail a bound on the address are left out.
@@ -184,6 +184,8 @@ struct Buffer {
   bool is_volatile = false;
   bool shared = false;   ///< In HBM: one copy serves all parallel iterations.
   bool carried = false;  ///< Stands for a Tile that an inner block assigns.
+  /// If set, it is there only for its loads' bounds, which are those of a padded view of that one.
+  BufferId checks = none;
   Location where;
 };
 

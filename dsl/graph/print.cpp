@@ -149,6 +149,7 @@ std::string print_buffer(const Graph& graph, BufferId id) {
 }
 
 std::string quoted(const Graph& graph, BufferId id) {
+  if (id != none) id = blamed_buffer(graph, id);
   if (id == none || graph.buffers[id].name.empty()) return "a tile";
   return fmt::format("'{}'", print_buffer(graph, id));
 }
@@ -156,8 +157,7 @@ std::string quoted(const Graph& graph, BufferId id) {
 std::string_view explain(const ShortStore& doubt) {
   if (doubt.halo) {
     return "It is read at an offset from a slice that is too short. Add the halo to that slice's "
-           "live length too, as in tw::slice(start, capacity + 2).take(length + 2), or shorten the "
-           "destination with take";
+           "live length too, as rows.grown(0, 2) does, or shorten the destination with take";
   }
   return "It pairs axes from unrelated slices. One slice alone loads as a row: write "
          "(rows, tw::new_axis) for a column";

@@ -39,6 +39,10 @@ Interval range_of(const Graph& graph, IndexId id, const Dims& dims = {});
 Interval range_of_atom(const Graph& graph, Atom atom, const Dims& dims = {});
 /// Whether a bound is on an index read from data, which makes its failure index-out-of-range.
 bool comes_from_data(const Graph& graph, const Bound& bound);
+/// The buffer that messages name for an access to this one.
+inline BufferId blamed_buffer(const Graph& graph, BufferId id) {
+  return graph.buffers[id].checks == none ? id : graph.buffers[id].checks;
+}
 /// The values that a number of this type can have as an index.
 Interval range_of_type(DType type);
 /// Whether the expression's outermost sum could leave 64 bits, given that no dimension of a tensor

@@ -104,9 +104,9 @@ class Writer {
 
   void put(const Buffer& buffer) {
     const auto& [name, type, space, dims, blocks, slots, parameter, scope, address, alignment,
-                 is_volatile, shared, carried, where] = buffer;
+                 is_volatile, shared, carried, checks, where] = buffer;
     all(type, space, dims, blocks, slots, parameter, scope, address, alignment, is_volatile, shared,
-        carried, where);
+        carried, checks, where);
     label(name);
   }
 

@@ -1,4 +1,5 @@
-// Masks play no part in a proof, so an engine may touch the masked elements of a proven access.
+// Masks play no part in a proof. Even so, no engine may touch a masked element of a proven access:
+// those of a constant edge lie outside the tensor.
 #include <fmt/core.h>
 
 #include <optional>

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dsl/trace/lazy.hpp"
+#include "dsl/trace/padding.hpp"
 #include "dsl/trace/slips.hpp"
 #include "dsl/trace/tiles.hpp"
 #include "dsl/trace/values.hpp"
@@ -50,8 +51,7 @@ Node access_node(Trace& trace, Op op, const View& view, const Dims& dims, InstTi
   }
   Node node = make_node(op, view.type, dims);
   node.mask = mask;
-  if (view.indirect)
-    node.address = aligned(trace, view, *view.indirect, view.indirect->address.value);
+  node.address = address_of(trace, view);
   MemrefTileND access = access_of(view, dims);
   access.buffer = buffer_here(trace, view.buffer);
   node.access = trace.add(std::move(access));
@@ -127,7 +127,9 @@ void match_rank(Trace& trace, View& view, const Dims& value) {
 
 /// Whether moving along an axis can reach another element of the root.
 bool moves_along(Trace& trace, const View& view, int axis) {
-  if (view.indirect && !(view.on_chip() && axis == 0)) {
+  const bool is_own_partition =
+      view.on_chip() && axis == 0 && !trace.indices().mentions(view.indices[0], AtomKind::address);
+  if (view.indirect && !is_own_partition) {
     const Dims address = trace.dims_of(view.indirect->address.value);
     for (std::size_t d = 0; d < address.size(); ++d) {
       if (view.indirect->axes[d] == axis && address[d].capacity > 1) return true;
@@ -144,6 +146,11 @@ bool moves_along(Trace& trace, const View& view, int axis) {
 }
 
 void check_destination(Trace& trace, const View& view, const Dims& dims) {
+  if (view.is_padded) {
+    trace.fail("bad-destination", fmt::format("this view of {} is padded, and padding can only be "
+                                              "read. Store through a view that is not padded",
+                                              describe(trace, view)));
+  }
   if (view.read_only) {
     trace.fail("bad-destination", fmt::format("{} is read-only here. Write to a tw::Tile that is "
                                               "not const, or to an output",
@@ -182,6 +189,10 @@ TileHandle hold_read(Trace& trace, const View& view, const DataTile& mask, const
 
 }  // namespace
 
+InstTile address_of(Trace& trace, const View& view) {
+  return view.indirect ? aligned(trace, view, *view.indirect, view.indirect->address.value) : none;
+}
+
 MemrefTileND access_of(const View& view, const Dims& dims) {
   MemrefTileND access;
   access.buffer = view.buffer;
@@ -189,6 +200,7 @@ MemrefTileND access_of(const View& view, const Dims& dims) {
   access.indices = view.indices;
   access.block = view.block;
   access.bounds = view.bounds;
+  access.bounds.insert(access.bounds.end(), view.read_bounds.begin(), view.read_bounds.end());
   access.skip_out_of_range = view.skip_out_of_range;
   access.pattern.offset = view.offset;
   if (view.ordered) access.pattern.kind = PatternKind::ordered;
@@ -198,6 +210,7 @@ MemrefTileND access_of(const View& view, const Dims& dims) {
 
 DataTile read_view(Trace& trace, View view, const DataTile& mask, const DataTile& fill) {
   const Dims dims = as_tile(trace, view);
+  if (!view.constant_edges.empty()) return read_padded(trace, std::move(view), dims, mask, fill);
   if (view.buffer == none) return read_tile_view(trace, std::move(view), dims, mask, fill);
   return read_buffer(trace, view, dims, mask, fill);
 }

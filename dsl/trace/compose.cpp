@@ -17,9 +17,9 @@ std::vector<IndexId> same_axes(Trace& trace, const View& view) {
 
 [[noreturn]] void refuse_partitions(const Trace& trace, const View& view, std::string_view step) {
   trace.fail("partition-access",
-             fmt::format("{} would move data between the partitions of {}, which no view on chip "
-                         "can do. Use tw::transpose, or apply it to the tensor in HBM",
-                         step, describe(trace, view)));
+             fmt::format("{} would move data between the partitions of {}, which {} does not "
+                         "allow. Use tw::transpose, or apply it to the tensor in HBM",
+                         step, describe(trace, view), trace.target.name));
 }
 
 /// How many windows fit in `length`.
@@ -55,7 +55,8 @@ ViewHandle permute(const ViewHandle& handle, const std::vector<int>& order, Loca
                                              "each dimension once",
                                              describe(trace, view), old));
     }
-    if (view.on_chip() && axes.empty() && old != 0) refuse_partitions(trace, view, "permute");
+    if (keeps_partitions(trace, view) && axes.empty() && old != 0)
+      refuse_partitions(trace, view, "permute");
     values[old] = trace.axis(static_cast<int>(axes.size()));
     axes.push_back(view.axes[old]);
   }
@@ -67,7 +68,7 @@ ViewHandle expand_dims(const ViewHandle& handle, int axis, Location where) {
   Trace& trace = enter(where);
   View view = composable(trace, handle, "expand_dims");
   const int at = checked_axis(trace, axis, view.rank() + 1);
-  if (view.on_chip() && at == 0) {
+  if (keeps_partitions(trace, view) && at == 0) {
     trace.fail("expand-before-partition",
                fmt::format("expand_dims puts a dimension before the partition dimension of {}, "
                            "which must stay dimension 0. Use axis 1 or later",
@@ -121,7 +122,7 @@ ViewHandle windows(const ViewHandle& handle, int dim, std::int64_t size, std::in
                                            "be 1 or more",
                                            describe(trace, view), size, step));
   }
-  if (view.on_chip() && at == 0) refuse_partitions(trace, view, "windows");
+  if (keeps_partitions(trace, view) && at == 0) refuse_partitions(trace, view, "windows");
   std::vector<Axis> axes = view.axes;
   axes[at] = axis_of_size(trace, count_windows(trace, axes[at].length, size, step));
   if (const auto capacity = view.axes[at].capacity) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "dsl/graph/query.hpp"
+#include "dsl/trace/addresses.hpp"
 #include "dsl/trace/lazy.hpp"
 #include "dsl/trace/slips.hpp"
 #include "dsl/trace/view.hpp"
@@ -61,6 +62,7 @@ struct Entries {
 
   View apply(const std::vector<Subscript>& entries) {
     const int spare = spare_dimensions(entries);
+    if (std::ranges::count(entries, Kind::address, &Subscript::kind_) > 1) pack(entries, spare);
     for (const Subscript& entry : entries) add(entry, spare);
     const int block_axes = std::max(view.block_axes - dim(), 0);
     while (dim() < view.rank()) keep_whole();
@@ -82,6 +84,7 @@ struct Entries {
   [[nodiscard]] int dim() const { return static_cast<int>(values.size()); }
   [[nodiscard]] bool at_block() const { return dim() < view.block_axes; }
   [[nodiscard]] bool at_partition() const { return view.on_chip() && dim() == view.block_axes; }
+  [[nodiscard]] bool at_fixed_partition() const { return at_partition() && !trace.target.any_axis; }
   [[nodiscard]] std::string name() const { return describe(trace, view); }
 
   /// Checks the entries as a whole, and counts the dimensions that none of them names.
@@ -96,11 +99,12 @@ struct Entries {
                                               name(), view.rank(), named));
     }
     const int indirect = count(Kind::address) + count(Kind::unloaded) + (view.indirect ? 1 : 0);
-    if (indirect > 1) {
-      trace.fail("multiple-indirect-dims",
-                 fmt::format("{} is subscripted with {} address tiles, and may have 1. Reshape it, "
-                             "and combine them as row * width + column",
-                             name(), indirect));
+    if (indirect > trace.target.indirect_dims) {
+      trace.fail(
+          "multiple-indirect-dims",
+          fmt::format("{} is subscripted with {} address tiles, and may have {}. Reshape it, "
+                      "and combine them as row * width + column",
+                      name(), indirect, trace.target.indirect_dims));
     }
     if (view.indirect) composable(trace, share(view), "a subscript");
     return view.rank() - named;
@@ -120,7 +124,7 @@ struct Entries {
         keep({index(entry.start_), index(entry.length_), entry.capacity_, entry.step_});
         break;
       case Kind::batch: pick_batch(entry, spare); break;
-      case Kind::address: add_address(evaluate(trace, entry.address_)); break;
+      case Kind::address: add_address(entry.address_); break;
       case Kind::unloaded: refuse_address("HBM");
     }
   }
@@ -140,7 +144,7 @@ struct Entries {
   }
 
   void add_new_axis() {
-    if (at_partition()) {
+    if (at_fixed_partition()) {
       trace.fail("expand-before-partition",
                  fmt::format("new_axis comes before the partition dimension of {}, which must stay "
                              "dimension 0. Put it later",
@@ -150,7 +154,7 @@ struct Entries {
   }
 
   void keep(const Run& run) {
-    if (at_partition() && run.step != 1 && run.capacity > 1) {
+    if (at_fixed_partition() && run.step != 1 && run.capacity > 1) {
       trace.fail("partition-access",
                  fmt::format("the partitions of {} are sliced with step {}, but only a step of 1 "
                              "is possible on chip. Apply the step when loading from HBM",
@@ -257,27 +261,61 @@ struct Entries {
                                                name(), name_of(type)));
     }
     if (address.space == Space::psum) refuse_address("PSUM");
-    if (at_partition()) {
-      trace.fail("indirect-partition-dim",
-                 fmt::format("an address tile indexes dimension 0 of {}, but a partition cannot "
-                             "address another. Gather rows from HBM, or transpose first",
-                             name()));
-    }
     if (!to_access) {
-      trace.fail("bad-argument", fmt::format("a TensorView of {} is affine, so slice() takes no "
-                                             "address tile. Put it in the final subscript",
+      trace.fail("bad-argument", fmt::format("a TensorView of {} reads no data, so slice() takes "
+                                             "no address tile. Put it in the final subscript",
                                              name()));
     }
   }
 
-  void add_address(const DataTile& address) {
-    check_address(address);
-    const auto [varying, constant] = split_constant(trace, address);
+  /// Makes one address of the subscript's several.
+  void pack(const std::vector<Subscript>& entries, int spare) {
+    std::vector<DataTile> tiles;
+    std::vector<std::int64_t> sizes;
+    int at = 0;
+    for (const Subscript& entry : entries) {
+      if (entry.kind_ == Kind::address) {
+        check_address(tiles.emplace_back(evaluate(trace, entry.address_)));
+        sizes.push_back(fix(trace, view.axes[std::min(at, view.rank() - 1)]).capacity);
+      }
+      if (entry.kind_ != Kind::new_axis) at += entry.kind_ == Kind::batch ? spare : 1;
+    }
+    packed = pack_addresses(trace, tiles, sizes);
+  }
+
+  void add_address(const Operand& operand) {
+    IndexId position = none;
+    if (packed.positions.empty()) {
+      const DataTile address = evaluate(trace, operand);
+      check_address(address);
+      const auto [varying, constant] = split_constant(trace, address);
+      check_indirect_partition();
+      add_axes_of(varying);
+      position =
+          trace.indices().add(trace.indices().leaf(AtomKind::address), trace.constant(constant));
+    } else {
+      check_indirect_partition();
+      if (!view.indirect) add_axes_of(packed.address);
+      position = packed.positions[addresses_taken++];
+    }
+    bounds.push_back({position, view.axes[dim()].length, dim()});
+    values.push_back(position);
+  }
+
+  void check_indirect_partition() const {
+    if (!at_fixed_partition()) return;
+    trace.fail("indirect-partition-dim",
+               fmt::format("an address tile indexes dimension 0 of {}, but a partition cannot "
+                           "address another. Gather rows from HBM, or transpose first",
+                           name()));
+  }
+
+  void add_axes_of(const DataTile& varying) {
     const Dims dims = trace.dims_of(varying.value);
     pair_partitions(dims);
     IndirectMemrefTileND indirect{varying, {0}};
     for (auto free = dims.begin() + 1; free != dims.end(); ++free) {
-      const bool dropped = !view.on_chip() && free->capacity == 1;
+      const bool dropped = (!view.on_chip() || at_partition()) && free->capacity == 1;
       indirect.axes.push_back(dropped ? none : static_cast<int>(axes.size()));
       if (dropped) view.live = gated(trace, view.live, free->length);
       if (!dropped) axes.push_back({free->capacity, free->length});
@@ -285,10 +323,6 @@ struct Entries {
     view.indirect = std::move(indirect);
     view.index_scope = std::max(view.index_scope, trace.graph.nodes[varying.value].block);
     view.inside = false;
-    const IndexId leaf = trace.indices().leaf(AtomKind::address);
-    bounds.push_back(
-        {trace.indices().add(leaf, trace.constant(constant)), view.axes[dim()].length, dim()});
-    values.push_back(bounds.back().index);
   }
 
   /// Row p of the address tile goes with partition p of the result.
@@ -313,6 +347,8 @@ struct Entries {
   std::vector<IndexId> values;  ///< Each old axis so far, in terms of the new.
   std::vector<Bound> bounds;
   std::vector<Bound> guards;
+  PackedAddresses packed;  ///< If there are several address tiles.
+  std::size_t addresses_taken = 0;
 };
 
 View cut(Trace& trace, View view, const std::vector<Subscript>& entries, bool to_access) {

@@ -52,7 +52,7 @@ class Finisher {
       if (buffer.parameter == none) continue;
       for (Dim& dim : buffer.dims) resolve(dim.length);
     }
-    if (trace_.probe != none) declare(trace_.probe);
+    for (const auto& [checked, probe] : trace_.probes) declare(probe);
     auto variable = trace_.variables.begin();
     for (NodeId id = 0; id < std::ssize(old_nodes_); ++id) {
       for (; variable != trace_.variables.end() && variable->position <= id; ++variable) {

@@ -231,6 +231,17 @@ Slice slice(const Index& start, const Index& length, std::int64_t step, detail::
   return {start.traced(), Index(capacity).traced(), capacity, step};
 }
 
+Slice Slice::grown(std::int64_t before, std::int64_t after, detail::Location where) const {
+  if (std::min(before, after) < 0 || std::max(before, after) > lang::most_elements) {
+    lang::enter(where).fail("bad-argument", fmt::format("a slice is grown by {} and {}. Use 0 to "
+                                                        "2^48, and shorten a slice with take",
+                                                        before, after));
+  }
+  const Slice whole =
+      slice(start_ - (Index(before) * step_), capacity_ + before + after, step_, where);
+  return {whole.start_.traced(), (length_ + (before + after)).traced(), whole.capacity_, step_};
+}
+
 lang::TileRange tiles(const Index& begin, const Index& end, const Index& size,
                       detail::Location where) {
   return {begin.traced(), end.traced(), capacity_of(size, 1, where)};

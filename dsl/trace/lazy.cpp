@@ -9,6 +9,7 @@
 
 #include "dsl/graph/query.hpp"
 #include "dsl/trace/access.hpp"
+#include "dsl/trace/bitcast.hpp"
 #include "dsl/trace/lengths.hpp"
 #include "dsl/trace/tiles.hpp"
 #include "dsl/trace/true_value.hpp"
@@ -109,12 +110,10 @@ void check_types(const Trace& trace, const Lazy::Application& call, DType to) {
     trace.fail("dtype-mismatch", fmt::format("{} works on {}, not on {}. Use tw::cast first",
                                              name_of(call.fn), *need, name_of(call.from)));
   }
-  if (call.fn == Fn::bitcast && call.from != to &&
-      (size_of(call.from) != size_of(to) || to == DType::boolean)) {
-    trace.fail("dtype-mismatch",
-               fmt::format("cannot bitcast {} ({} bytes) to {} ({} bytes). Choose a number type of "
-                           "the same size, or use tw::cast",
-                           name_of(call.from), size_of(call.from), name_of(to), size_of(to)));
+  if (call.fn == Fn::bitcast && call.from != to && to == DType::boolean) {
+    trace.fail("dtype-mismatch", fmt::format("cannot bitcast {} to bool. Choose a number type, or "
+                                             "use tw::cast",
+                                             name_of(call.from)));
   }
 }
 
@@ -131,6 +130,9 @@ InstTile combine_values(Trace& trace, const Lazy::Application& call, DType to,
 
 DataTile compute(Trace& trace, const Lazy::Application& call, DType to) {
   check_types(trace, call, to);
+  if (call.fn == Fn::bitcast && size_of(call.from) != size_of(to)) {
+    return regroup_bytes(trace, evaluate_as(trace, call.operands[0], call.from), to);
+  }
   DataTile result;
   std::vector<InstTile> values;
   std::vector<InstTile> predicates;

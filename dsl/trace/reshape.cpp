@@ -1,12 +1,18 @@
-// Reshaping a view of HBM. Sizes are compared as products, so that extents can stay run-time
-// values.
+// Reshaping. In HBM sizes are compared as products, so that extents can stay run-time values. On
+// chip elements are counted at full capacity, so that where one goes depends on no live length.
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include <tilewright/language/shape.hpp>
+
 #include "dsl/graph/print.hpp"
+#include "dsl/trace/access.hpp"
+#include "dsl/trace/assemble.hpp"
+#include "dsl/trace/lazy.hpp"
 #include "dsl/trace/pattern.hpp"
-#include "dsl/trace/view.hpp"
+#include "dsl/trace/tiles.hpp"
+#include "dsl/trace/values.hpp"
 
 namespace tilewright::detail::lang {
 namespace {
@@ -179,17 +185,133 @@ void unflatten(Trace& trace, IndexId position, const std::vector<Axis>& axes,
   values[numbers[0]] = position;
 }
 
+std::vector<Axis> at_capacity(Trace& trace, std::vector<Axis> axes) {
+  for (Axis& axis : axes) axis.length = trace.constant(axis.capacity.value_or(0));
+  return axes;
+}
+
+/// The groups of a reshape on chip. With no elements there are none.
+std::vector<Group> groups_on_chip(Trace& trace, const View& view, const std::vector<Axis>& axes) {
+  if (std::ranges::count(axes, 0, &Axis::capacity) > 0) return {};
+  return groups_of(trace, at_capacity(trace, view.axes), at_capacity(trace, axes));
+}
+
+/// The elements of a group for each position of its first axis.
+std::int64_t inner_count(const std::vector<Axis>& axes, const std::vector<int>& numbers) {
+  std::int64_t count = 1;
+  for (std::size_t i = 1; i < numbers.size(); ++i) count *= axes[numbers[i]].capacity.value_or(1);
+  return count;
+}
+
+bool is_full(Trace& trace, const Axis& axis) {
+  return at_most(trace, trace.constant(axis.capacity.value_or(0)), axis.length);
+}
+
+/// The checked axes of `shape`, for a reshape on chip.
+std::vector<Axis> axes_on_chip(Trace& trace, View view, const TileShape& shape) {
+  std::vector<Axis> axes = Sizes::axes(trace, shape);
+  while (axes.size() < 2) axes.insert(axes.begin(), {1, trace.constant(1)});
+  for (Axis& axis : axes) {
+    if (axis.capacity != -1) fix(trace, axis);
+  }
+  view.axes = at_capacity(trace, view.axes);
+  std::vector<Axis> full = at_capacity(trace, axes);
+  settle_sizes(trace, view, full);
+  for (std::size_t d = 0; d < axes.size(); ++d) {
+    if (axes[d].capacity == -1) axes[d] = full[d];
+  }
+  if (keeps_partitions(trace, view) && axes[0].capacity != view.axes[0].capacity) {
+    trace.fail("partition-access",
+               fmt::format("reshape makes {} partitions of {}, but on {} elements keep their "
+                           "partitions. Keep dimension 0, or reshape the tensor in HBM",
+                           axes[0].capacity.value_or(0), view.axes[0].capacity.value_or(0),
+                           trace.target.name));
+  }
+  return axes;
+}
+
+/// Live elements that no length can describe are told from dead ones by guards.
+void reshape_on_chip(Trace& trace, View& view, std::vector<Axis> axes) {
+  Indices& indices = trace.indices();
+  for (int d = 0; d < view.rank(); ++d) {
+    if (view.axes[d].capacity != 1) continue;
+    IndexId& length = d == 0 && axes[0].capacity == 1 ? axes[0].length : view.live;
+    length = gated(trace, length, view.axes[d].length);
+  }
+  std::vector<IndexId> values(view.axes.size(), trace.constant(0));
+  std::vector<Bound> guards;
+  for (const auto& [olds, news] : groups_on_chip(trace, view, axes)) {
+    const IndexId position = row_major(trace, at_capacity(trace, axes), news);
+    unflatten(trace, position, at_capacity(trace, view.axes), olds, values);
+    const IndexId count = indices.scale(view.axes[olds[0]].length, inner_count(view.axes, olds));
+    const std::int64_t block = inner_count(axes, news);
+    const IndexId blocks = indices.binary(
+        AtomKind::floor_div, indices.add(count, trace.constant(block - 1)), trace.constant(block));
+    IndexId& length = axes[news[0]].length;
+    length = shorter(trace, length, blocks);
+    if (!at_most(trace, indices.scale(length, block), count)) guards.push_back({position, count});
+    for (std::size_t i = 1; i < olds.size(); ++i) {
+      const Axis& old = view.axes[olds[i]];
+      if (!is_full(trace, old)) guards.push_back({values[olds[i]], old.length});
+    }
+  }
+  remap(trace, view, std::move(axes), values);
+  view.guards.insert(view.guards.end(), guards.begin(), guards.end());
+  view.inside = view.inside && guards.empty();
+}
+
+/// The tile with each group that has no gaps merged into its last axis. What is left to do then
+/// needs no division.
+DataTile merged(Trace& trace, DataTile tile, const View& view, const std::vector<Axis>& axes) {
+  Piece piece = in_place(trace, tile.value, view.tile_dims);
+  Dims dims = view.tile_dims;
+  for (const auto& [olds, news] : groups_on_chip(trace, view, axes)) {
+    const auto has_gaps = [&](int d) { return !is_full(trace, view.axes[d]); };
+    if (olds.size() == 1 || std::any_of(olds.begin() + 1, olds.end(), has_gaps)) continue;
+    const Dim outer = dims[olds[0]];
+    const std::int64_t inner = inner_count(view.axes, olds);
+    for (const int d : olds) {
+      dims[d] = {1, trace.constant(1)};
+      piece.indices[d] = trace.constant(0);
+    }
+    dims[olds.back()] = {outer.capacity * inner, trace.indices().scale(outer.length, inner)};
+    piece.indices[olds.back()] = row_major(trace, at_capacity(trace, view.axes), olds);
+  }
+  if (dims == view.tile_dims) return tile;
+  tile.value = assemble(trace, dims, {piece});
+  if (tile.predicate == none) return tile;
+  piece.value = fit(trace, tile.predicate, view.tile_dims);
+  tile.predicate = assemble(trace, dims, {piece});
+  return tile;
+}
+
 }  // namespace
+
+Operand reshape_tile(const Operand& value, const TileShape& shape, Location where) {
+  Trace& trace = enter(where);
+  const DataTile tile = evaluate(trace, value);
+  View view = root_of(trace, hold(trace, tile));
+  std::vector<Axis> axes = axes_on_chip(trace, view, shape);
+  view = root_of(trace, hold(trace, merged(trace, tile, view, axes)));
+  reshape_on_chip(trace, view, std::move(axes));
+  const DataTile result = read_view(trace, view);
+  return snapshot(trace, result, trace.next_node());
+}
 
 ViewHandle reshape(const ViewHandle& handle, const TileShape& shape, Location where) {
   Trace& trace = enter(where);
-  if (const View whole = checked(trace, handle); whole.on_chip()) {
+  if (const View whole = checked(trace, handle); keeps_partitions(trace, whole)) {
     trace.fail("reshape-on-chip",
                fmt::format("{} is on chip, where elements keep their partitions. Reshape the "
-                           "tensor in HBM before loading, or use windows and expand_dims",
+                           "tensor in HBM before loading, or a tile's free axes with tw::reshape",
                            describe(trace, whole)));
   }
   View view = composable(trace, handle, "reshape");
+  view.index_scope = std::max(view.index_scope, Sizes::scope(shape));
+  if (view.on_chip()) {
+    reshape_on_chip(trace, view, axes_on_chip(trace, view, shape));
+    return share(std::move(view));
+  }
   std::vector<Axis> axes = Sizes::axes(trace, shape);
   settle_sizes(trace, view, axes);
   std::vector<IndexId> values(view.axes.size(), trace.constant(0));
@@ -210,7 +332,6 @@ ViewHandle reshape(const ViewHandle& handle, const TileShape& shape, Location wh
   const IndexId offset = with_axes(trace, view.offset, offset_values);
   remap(trace, view, std::move(axes), values);
   view.offset = offset;
-  view.index_scope = std::max(view.index_scope, Sizes::scope(shape));
   return share(std::move(view));
 }
 

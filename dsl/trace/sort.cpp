@@ -57,14 +57,15 @@ Ranking sort(const Operand& value, int axis, bool descending, Location where) {
   return first_in_order(trace, tile, axis, dims[axis], descending ? Fn::max : Fn::min);
 }
 
-Ranking top_k(const Operand& value, std::int64_t k, Location where) {
+Ranking top_k(const Operand& value, std::int64_t k, int axis, Location where) {
   Trace& trace = enter(where);
   if (k < 0 || k > most_elements) {
     trace.fail("bad-argument", fmt::format("top_k was asked for {} elements. Use 0 to 2^48", k));
   }
   const DataTile tile = evaluate(trace, value);
-  const Dim kept{k, shorter(trace, trace.dims_of(tile.value).back().length, trace.constant(k))};
-  return first_in_order(trace, tile, trace.rank_of(tile.value) - 1, kept, Fn::max);
+  axis = checked_free_axis(trace, axis, trace.rank_of(tile.value));
+  const Dim kept{k, shorter(trace, trace.dims_of(tile.value)[axis].length, trace.constant(k))};
+  return first_in_order(trace, tile, axis, kept, Fn::max);
 }
 
 }  // namespace tilewright::detail::lang

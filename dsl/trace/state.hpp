@@ -76,7 +76,7 @@ struct Trace {
   std::map<std::pair<IndexId, IndexId>, IndexId> shorter_of;
   std::map<IndexId, Slip> slips;
   std::set<std::pair<IndexId, IndexId>> warned_joins;
-  BufferId probe = none;  ///< What `require_fit` loads from. Nothing writes it.
+  std::map<BufferId, BufferId> probes;  ///< What `probe_for` has given.
 
   /// Throws for the statement at hand, naming the kernel.
   [[noreturn]] void fail(std::string_view code, std::string_view message) const;

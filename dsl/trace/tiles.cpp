@@ -140,15 +140,6 @@ BufferId buffer_to_write(Trace& trace, Variable& variable) {
   return id;
 }
 
-InstTile load_through_buffer(Trace& trace, InstTile value, const Dims& dims,
-                             const std::vector<IndexId>& indices) {
-  View view = root_of(trace, buffer_of(trace, variable_of(trace, hold(trace, {value}))));
-  remap(trace, view, axes_of(dims), indices);
-  Node node = make_node(Op::load, view.type, dims);
-  node.access = trace.add(access_of(view, dims));
-  return trace.add(std::move(node));
-}
-
 void refuse_tile(Trace& trace, TileHandle tile) {
   if (tile.trace == 0) {
     trace.fail("uninitialised-read", "a Tile is read that was never set. Start it from tw::zeros");

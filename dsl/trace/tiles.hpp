@@ -23,9 +23,6 @@ DataTile read_variable(Trace& trace, TileHandle tile);
 BufferId buffer_of(Trace& trace, Variable& variable);
 /// The same, for a write. Throws parallel-dependence from inside a `parallel_for`.
 BufferId buffer_to_write(Trace& trace, Variable& variable);
-/// The elements of `value` at any live `indices`, by way of a temporary buffer.
-InstTile load_through_buffer(Trace& trace, InstTile value, const Dims& dims,
-                             const std::vector<IndexId>& indices);
 
 /// The tile, as messages name it.
 std::string describe(const Variable& variable);

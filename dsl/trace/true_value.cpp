@@ -250,22 +250,27 @@ std::optional<InstTile> by_true_value(Trace& trace, Fn fn, InstTile tile, InstTi
   return TrueValue(trace, tile, index, index_first).apply(fn);
 }
 
+BufferId probe_for(Trace& trace, BufferId checked) {
+  if (const auto found = trace.probes.find(checked); found != trace.probes.end()) {
+    return found->second;
+  }
+  Buffer probe;
+  probe.type = DType::u8;
+  probe.space = Space::internal;
+  probe.dims = unit_dims(trace, 2);
+  probe.checks = checked;
+  probe.where = trace.where;
+  return trace.probes[checked] = trace.add(std::move(probe));
+}
+
 // The check is the bound of a load that nothing uses. So the planner proves or refuses it where it
 // can, the engines check the rest once for the tile, and the loop can still be retiled.
 void require_fit(Trace& trace, IndexId position, const Dims& dims, DType type) {
   Interval room = room_in(type);
   if (contains(room, range_of(trace.graph, position, dims))) return;
   if (type == DType::u64) --room.high;  // The number of values must fit too.
-  if (trace.probe == none) {
-    Buffer probe;
-    probe.type = DType::u8;
-    probe.space = Space::internal;
-    probe.dims = unit_dims(trace, 2);
-    probe.where = trace.where;
-    trace.probe = trace.add(std::move(probe));
-  }
   MemrefTileND access;
-  access.buffer = trace.probe;
+  access.buffer = probe_for(trace, none);
   access.dims = dims;
   access.indices.assign(2, trace.constant(0));
   access.pattern.offset = trace.constant(0);

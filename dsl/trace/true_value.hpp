@@ -12,6 +12,10 @@ namespace tilewright::detail::lang {
 std::optional<InstTile> by_true_value(Trace& trace, Fn fn, InstTile tile, InstTile index,
                                       bool index_first);
 
+/// A buffer of one element that nothing writes, for loads that are there only for their bounds.
+/// Messages name `checked` instead, if it is not `none`.
+BufferId probe_for(Trace& trace, BufferId checked);
+
 /// Makes it an error for `position`, at any live element of `dims`, not to fit `type`.
 void require_fit(Trace& trace, IndexId position, const Dims& dims, DType type);
 

@@ -8,7 +8,6 @@
 #include "dsl/graph/query.hpp"
 #include "dsl/trace/lengths.hpp"
 #include "dsl/trace/slips.hpp"
-#include "dsl/trace/tiles.hpp"
 
 namespace tilewright::detail::lang {
 namespace {
@@ -114,10 +113,7 @@ InstTile raise_rank(Trace& trace, InstTile value, int rank) {
   const Dims own = trace.dims_of(value);
   Dims dims = unit_dims(trace, shift);
   dims.insert(dims.end(), own.begin(), own.end());
-  std::vector<IndexId> indices = along_axes(trace, own, shift);
-  if (own[0].capacity == 1) return view_value(trace, value, dims, std::move(indices));
-  // The partitions become a free axis, which no view of a value can express.
-  return load_through_buffer(trace, value, dims, indices);
+  return view_value(trace, value, dims, along_axes(trace, own, shift));
 }
 
 InstTile cut_to(Trace& trace, Dims& dims, InstTile operand, std::string_view role,

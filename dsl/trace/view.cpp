@@ -169,6 +169,12 @@ IndexId coordinate(Trace& trace, const Axis& axis, int number) {
   return axis.capacity == 1 ? trace.constant(0) : trace.axis(number);
 }
 
+std::vector<IndexId> coordinates(Trace& trace, const Dims& dims) {
+  std::vector<IndexId> all(dims.size());
+  for (int d = 0; d < std::ssize(dims); ++d) all[d] = coordinate(trace, {dims[d].capacity}, d);
+  return all;
+}
+
 IndexId with_axes(Trace& trace, IndexId id, const std::vector<IndexId>& values) {
   if (id == none || !trace.indices().mentions(id, AtomKind::axis)) return id;
   if (const auto atom = trace.indices().as_atom(id); atom && atom->kind == AtomKind::axis) {
@@ -185,6 +191,10 @@ void remap(Trace& trace, View& view, std::vector<Axis> axes, const std::vector<I
   for (IndexId& index : view.indices) index = with_axes(trace, index, values);
   for (Bound& bound : view.bounds) bound.index = with_axes(trace, bound.index, values);
   for (Bound& guard : view.guards) guard.index = with_axes(trace, guard.index, values);
+  for (Bound& bound : view.read_bounds) bound.index = with_axes(trace, bound.index, values);
+  for (Padding& edge : view.constant_edges) {
+    for (IndexId& condition : edge.conditions) condition = with_axes(trace, condition, values);
+  }
   view.block = with_axes(trace, view.block, values);
   view.offset = with_axes(trace, view.offset, values);
 }

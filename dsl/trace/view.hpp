@@ -24,6 +24,12 @@ struct IndirectMemrefTileND {
   std::vector<int> axes;  ///< The view's axis for each of the tile's; `none` for a dropped one.
 };
 
+/// A constant edge: elements that fail one of the conditions are not read, and have `value`.
+struct Padding {
+  std::vector<IndexId> conditions;
+  Operand value;
+};
+
 struct View {
   std::uint64_t trace = 0;
   BlockId scope = 0;        ///< The root's.
@@ -50,12 +56,20 @@ struct View {
   IndexId live = none;        ///< Zero when a dropped dimension's position is dead.
   bool inside = true;         ///< Of a Tile: every bound is known to hold.
   std::string overrun;        ///< Why an access with no mask is certain to leave the root.
+  std::vector<Padding> constant_edges;  ///< In the order that they were added.
+  std::vector<Bound> read_bounds;  ///< More bounds, which do not concern those edges' elements.
+  bool is_padded = false;
   bool ordered = false;
   bool skip_out_of_range = false;
 
   [[nodiscard]] bool on_chip() const { return space != Space::hbm; }
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
 };
+
+/// Whether the target holds the view's elements to their partitions.
+inline bool keeps_partitions(const Trace& trace, const View& view) {
+  return view.on_chip() && !trace.target.any_axis;
+}
 
 /// All of a buffer, or of a Tile.
 View root_of(Trace& trace, BufferId buffer);
@@ -71,6 +85,8 @@ std::string describe(const Trace& trace, const View& view);
 std::vector<Axis> axes_of(const Dims& dims);
 /// The coordinate along an axis that will be number `number`: 0 if its capacity is 1.
 IndexId coordinate(Trace& trace, const Axis& axis, int number);
+/// The same for each axis of a shape.
+std::vector<IndexId> coordinates(Trace& trace, const Dims& dims);
 /// Gives the view new axes; `values` has each old axis in terms of them.
 void remap(Trace& trace, View& view, std::vector<Axis> axes, const std::vector<IndexId>& values);
 IndexId with_axes(Trace& trace, IndexId id, const std::vector<IndexId>& values);

@@ -43,6 +43,10 @@ std::string tile_element(const Site& site, std::size_t at) {
 
 /// Such as "element [3, 7] of 'x'", in the coordinates of what is accessed.
 std::string tensor_element(const Site& site, std::size_t at) {
+  const BufferId buffer = site.graph.accesses[site.node().access].buffer;
+  if (buffer != none && site.graph.buffers[buffer].checks != none) {
+    return "a padded view of " + target_name(site.graph, site.node());
+  }
   Box indices;
   for (const IndexId index : site.graph.accesses[site.node().access].indices) {
     indices.push_back(site.indexing.field(index, site.box, site.address)[at]);

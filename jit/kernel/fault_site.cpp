@@ -2,6 +2,8 @@
 
 #include <iterator>
 
+#include "dsl/graph/query.hpp"
+
 namespace tilewright::detail {
 
 FaultSite site_of(const Graph& graph, NodeId node, std::int32_t bound) {
@@ -12,7 +14,7 @@ FaultSite site_of(const Graph& graph, NodeId node, std::int32_t bound) {
   if (statement.access == none) return site;
   const MemrefTileND& access = graph.accesses[statement.access];
   site.tensor = access.buffer == none ? graph.nodes[statement.operands[0]].name
-                                      : graph.buffers[access.buffer].name;
+                                      : graph.buffers[blamed_buffer(graph, access.buffer)].name;
   if (bound >= 0 && bound < std::ssize(access.bounds)) site.dim = access.bounds[bound].dim;
   return site;
 }

@@ -21,6 +21,11 @@ Sizes count_windows(const Sizes& x, Pair size, Pair stride, Pair padding, Pair d
   return counts;
 }
 
+// Where each of these windows starts.
+Slice strided(const Slice& windows, std::int64_t stride) {
+  return slice(windows.start() * stride, windows.capacity(), stride).take(windows.length());
+}
+
 // Pooling takes the rows of a window first and then its columns, which for 3x3 is four steps on
 // each result and not eight.
 struct Pooling {
@@ -29,9 +34,12 @@ struct Pooling {
   const Input& image;
   const PoolSettings& s;
   bool average;
-  bool at_edge;  // Whether the rows of windows may reach above or below the image.
 
-  [[nodiscard]] float identity() const { return average ? 0 : -infinity; }
+  [[nodiscard]] Input padded() const {
+    const Edge identity = Edge::constant(average ? 0 : -infinity);
+    return image.padded(0, s.padding[0], s.padding[0], identity)
+        .padded(1, s.padding[1], s.padding[1], identity);
+  }
 
   [[nodiscard]] Expression<float> combine(const Tile<float>& a, const Tile<float>& b) const {
     return average ? a + b : maximum(a, b);
@@ -48,49 +56,28 @@ struct Pooling {
     return result;
   }
 
-  // Some columns of the image, folded over the height of each row of windows.
+  // Some columns of the padded image, folded over the height of each row of windows.
   [[nodiscard]] Tile<float> down(const Slice& rows, const Slice& band) const {
-    const auto tap = [&](const Index& i) -> Tile<float> {
-      if (!at_edge) {
-        const Index top = (rows.start() * s.stride[0]) + i - s.padding[0];
-        return load(image(slice(top, rows.capacity(), s.stride[0]).take(rows.length()), band));
-      }
-      const Tile row = (positions<std::int64_t>(rows, 0) * s.stride[0]) + (i - s.padding[0]);
-      const Tile nearest = minimum(maximum(row, 0), image.shape(0) - 1);
-      return where(row == nearest, load(image(nearest, band)), identity());
-    };
     return fold(0, [&](const Index& first, std::int64_t count) {
-      Tile result = tap(first);
-      for (std::int64_t i = 1; i < count; ++i) result = combine(result, tap(first + i));
+      const Slice top = strided(rows, s.stride[0]) + first;
+      Tile result = load(padded()(top, band));
+      for (std::int64_t i = 1; i < count; ++i)
+        result = combine(result, load(padded()(top + i, band)));
       return result;
     });
   }
 
   [[nodiscard]] Tile<float> windows(const Slice& rows, const Slice& columns) const {
     return fold(1, [&](const Index& first, std::int64_t count) {
-      const std::int64_t width = ((columns.capacity() - 1) * s.stride[1]) + count;
-      const Index left = (columns.start() * s.stride[1]) + first - s.padding[1];
-      const Index before = minimum(maximum(0 - left, 0), width);
-      const Index inside = minimum(left + width, image.shape(1)) - (left + before);
-
-      // The padding is written out on chip, so that no load needs a mask.
-      // A margin before it puts the image's first column at the start of a cache line.
-      const std::int64_t margin = 15 - ((s.padding[1] + 15) % 16);
-      const auto room = allocate<float>({rows, margin + width}, sbuf, {.name = "line"});
-      const auto line = room.view().slice(all, slice(margin, width));
-      const auto part = [&](const Index& start, const Index& length) {
-        return slice(start, width).take(length);
-      };
-      const Index after = before + maximum(inside, 0);
-      line(all, part(0, before)) = identity();
-      line(all, part(after, width - after)) = identity();
-      line(all, part(before, inside)) = down(rows, part(left + before, inside));
-
-      const auto tap = [&](std::int64_t j) -> Tile<float> {
-        return line(all, slice(j, columns.capacity(), s.stride[1]).take(columns.length()));
-      };
-      Tile result = tap(0);
-      for (std::int64_t j = 1; j < count; ++j) result = combine(result, tap(j));
+      const Slice left = strided(columns, s.stride[1]);
+      const Slice band = slice(left.start() + first, ((left.capacity() - 1) * left.step()) + count)
+                             .take(((left.length() - 1) * left.step()) + count);
+      // A tensor, so that the windows that share a column do not each fold it again.
+      const auto line = allocate<float>({rows, band}, sbuf, {.name = "line"});
+      line() = down(rows, band);
+      const Slice taps = left - left.start();
+      Tile result = line(all, taps);
+      for (std::int64_t j = 1; j < count; ++j) result = combine(result, line(all, taps + j));
       return result;
     });
   }
@@ -109,46 +96,29 @@ void pool(const Input& x, const Output& y, const PoolSettings& s, bool average) 
   if (count_of(counts) == 0) return;
 
   const std::int64_t width = std::max<std::int64_t>(1024 / s.stride[1], 1);
-  const auto strip = [&](const Batch& batch, std::int64_t begin, std::int64_t end, bool at_edge) {
-    const Input image = x.slice(batch, all, all);
-    const Pooling pooling{image, s, average, at_edge};
-    parallel_for(tiles(begin, end, std::min(end - begin, partitions)), [&](Slice rows) {
-      parallel_for(chunks(counts[1], width), [&](Slice columns) {
-        Tile result = count_of(sizes) == 0 ? full<float>({rows, columns}, pooling.identity())
-                                           : pooling.windows(rows, columns);
-        if (average) result /= pooling.taps_inside(0, rows) * pooling.taps_inside(1, columns);
-        store(y(batch, rows, columns), result);
-      });
-    });
+  const auto tile = [&](const Rows& rows, Slice columns) {
+    const Input image = x.slice(rows.batch, all, all);
+    const Pooling pooling{image, s, average};
+    Tile result = pooling.windows(rows.slice, columns);
+    if (average) result /= pooling.taps_inside(0, rows.slice) * pooling.taps_inside(1, columns);
+    store(rows(y, columns), result);
   };
-  // Rows of windows [top, bottom) lie wholly between the image's first row and its last.
-  const std::int64_t top = std::min((s.padding[0] + s.stride[0] - 1) / s.stride[0], counts[0]);
-  const std::int64_t bottom =
-      std::clamp((sizes[2] + s.padding[0] - s.size[0] + s.stride[0]) / s.stride[0], top, counts[0]);
-  const auto strips = [&](std::int64_t begin, std::int64_t end, bool at_edge) {
-    if (begin < end)
-      parallel_for(batches(y, 2), [&](const Batch& batch) { strip(batch, begin, end, at_edge); });
-  };
-  strips(0, top, true);
-  strips(top, bottom, false);
-  strips(bottom, counts[0], true);
+  parallel_tiles(y, tile, width);
 }
 
 // Part of one output row, for some filters of one group. Each tap is a matmul over the channels.
 Tile<float> convolve(const Input& image, const Input& weights, const ConvSettings& s,
                      const Slice& filters, const Index& row, const Slice& columns) {
+  // Rows of padding would only add zeros, so they are left out.
+  const Input padded = image.padded(2, s.padding[1], s.padding[1], Edge::constant(0));
   Tile acc = zeros<float>({filters, columns}, psum);
   serial_for(weights.shape(2), [&](Index i) {
     const Index y = row * s.stride[0] + i * s.dilation[0] - s.padding[0];
     when(y >= 0 && y < image.shape(1), [&] {
       serial_for(weights.shape(3), [&](Index j) {
-        const Index left = columns.start() * s.stride[1] + j * s.dilation[1] - s.padding[1];
-        const Slice x = slice(left, columns.capacity(), s.stride[1]).take(columns.length());
-        const auto inside = positions(x, 1) >= 0 && positions(x, 1) < image.shape(2);
+        const Slice x = strided(columns, s.stride[1]) + j * s.dilation[1];
         serial_for(chunks(weights.shape(1), partitions), [&](Slice c) {
-          const Tile pixels =
-              s.padding[1] == 0 ? load(image(c, y, x)) : load(image(c, y, x), inside);
-          acc += tilewright::matmul(load(weights(filters, c, i, j)), pixels);
+          acc += tilewright::matmul(load(weights(filters, c, i, j)), load(padded(c, y, x)));
         });
       });
     });

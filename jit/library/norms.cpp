@@ -4,6 +4,20 @@
 namespace tilewright::kernels {
 namespace {
 
+// A view of `x`, which broadcasts to `sizes`, whose rows are what the settings normalise.
+template <class T>
+TensorView<T> as_rows(const TensorView<T>& x, const Sizes& sizes, const NormSettings& settings) {
+  const auto rank = static_cast<int>(sizes.size());
+  const int axis = axis_in(settings.axis, rank);
+  if (axis == rank - 1) return x;
+  const TensorView<T> whole = with_rank(x, rank);
+  if (!settings.trailing) return moved_last(whole, axis);
+  Sizes leading(axis);
+  for (int d = 0; d < axis; ++d) leading[d] = whole.shape(d);
+  const Sizes row(sizes.begin() + axis, sizes.end());
+  return whole.broadcast_to(join(leading, row)).reshape(join(leading, {count_of(row)}));
+}
+
 // The mean of f(x) along rows of any width.
 template <class F>
 Tile<float> mean_of(const Input& x, const Rows& rows, const F& f) {
@@ -55,6 +69,46 @@ Tile<float> project(const Input& x, const Input& scale, const Input& weights, co
   return product;
 }
 
+void layer_norm_rows(const Input& x, const Input& scale, const Input& bias, const Output& y,
+                     float epsilon) {
+  const std::int64_t width = x.shape(-1);
+  const auto whole = [&](const Rows& rows) {
+    const float share = 1 / static_cast<float>(width);
+    const Tile t = load(rows(x));
+    const Tile origin = origin_of(width, [&](const Slice& c) { return t(all, c); });
+    const Tile centre = origin + sum(t - origin, 1) * share;
+    const auto centred = t - centre;
+    const Tile factor = rsqrt(sum(centred * centred, 1) * share + epsilon);
+    store(rows(y), centred * factor * rows.broadcast(scale) + rows.broadcast(bias));
+  };
+  const auto wide = [&](const Rows& rows) {
+    const Tile origin = origin_of(width, [&](const Slice& c) { return load(rows(x, c)); });
+    const Tile centre = origin + mean_of(x, rows, [&](const Tile<float>& t) { return t - origin; });
+    const auto squared = [&](const Tile<float>& t) { return (t - centre) * (t - centre); };
+    const Tile factor = rsqrt(mean_of(x, rows, squared) + epsilon);
+    serial_for(chunks(width, row_chunk), [&](Slice c) {
+      const auto unit = (load(rows(x, c)) - centre) * factor;
+      store(rows(y, c), unit * rows.broadcast(scale, c) + rows.broadcast(bias, c));
+    });
+  };
+  fits(width) ? parallel_rows(x, whole) : parallel_rows(x, wide, wide_rows);
+}
+
+void rms_norm_rows(const Input& x, const Input& scale, const Output& y, float epsilon) {
+  const std::int64_t width = x.shape(-1);
+  const auto whole = [&](const Rows& rows) {
+    const Tile t = load(rows(x));
+    store(rows(y), t * rsqrt(mean(t * t, 1) + epsilon) * rows.broadcast(scale));
+  };
+  const auto wide = [&](const Rows& rows) {
+    const Tile factor = inverse_rms(x, rows, epsilon);
+    serial_for(chunks(width, row_chunk), [&](Slice c) {
+      store(rows(y, c), load(rows(x, c)) * factor * rows.broadcast(scale, c));
+    });
+  };
+  fits(width) ? parallel_rows(x, whole) : parallel_rows(x, wide, wide_rows);
+}
+
 }  // namespace
 
 Ternary layer_norm(NormSettings settings, const Options& options) {
@@ -63,29 +117,9 @@ Ternary layer_norm(NormSettings settings, const Options& options) {
     expect_broadcast(scale, "scale", sizes);
     expect_broadcast(bias, "bias", sizes);
     expect_shape(y, "y", sizes);
-    if (sizes.back() == 0) return;
-
-    const auto whole = [&](const Rows& rows) {
-      const float share = 1 / static_cast<float>(sizes.back());
-      const Tile t = load(rows(x));
-      const Tile origin = origin_of(sizes.back(), [&](const Slice& c) { return t(all, c); });
-      const Tile centre = origin + sum(t - origin, 1) * share;
-      const auto centred = t - centre;
-      const Tile factor = rsqrt(sum(centred * centred, 1) * share + settings.epsilon);
-      store(rows(y), centred * factor * rows.broadcast(scale) + rows.broadcast(bias));
-    };
-    const auto wide = [&](const Rows& rows) {
-      const Tile origin = origin_of(sizes.back(), [&](const Slice& c) { return load(rows(x, c)); });
-      const Tile centre =
-          origin + mean_of(x, rows, [&](const Tile<float>& t) { return t - origin; });
-      const auto squared = [&](const Tile<float>& t) { return (t - centre) * (t - centre); };
-      const Tile factor = rsqrt(mean_of(x, rows, squared) + settings.epsilon);
-      serial_for(chunks(sizes.back(), row_chunk), [&](Slice c) {
-        const auto unit = (load(rows(x, c)) - centre) * factor;
-        store(rows(y, c), unit * rows.broadcast(scale, c) + rows.broadcast(bias, c));
-      });
-    };
-    fits(sizes.back()) ? parallel_rows(x, whole) : parallel_rows(x, wide, wide_rows);
+    const auto rows = [&](const auto& tensor) { return as_rows(tensor, sizes, settings); };
+    if (rows(x).shape(-1) == 0) return;
+    layer_norm_rows(rows(x), rows(scale), rows(bias), rows(y), settings.epsilon);
   };
   return kernel("layer_norm", body, options);
 }
@@ -95,18 +129,8 @@ Binary rms_norm(NormSettings settings, const Options& options) {
     const Sizes sizes = sizes_of(x, "x", 1);
     expect_broadcast(scale, "scale", sizes);
     expect_shape(y, "y", sizes);
-
-    const auto whole = [&](const Rows& rows) {
-      const Tile t = load(rows(x));
-      store(rows(y), t * rsqrt(mean(t * t, 1) + settings.epsilon) * rows.broadcast(scale));
-    };
-    const auto wide = [&](const Rows& rows) {
-      const Tile factor = inverse_rms(x, rows, settings.epsilon);
-      serial_for(chunks(sizes.back(), row_chunk), [&](Slice c) {
-        store(rows(y, c), load(rows(x, c)) * factor * rows.broadcast(scale, c));
-      });
-    };
-    fits(sizes.back()) ? parallel_rows(x, whole) : parallel_rows(x, wide, wide_rows);
+    const auto rows = [&](const auto& tensor) { return as_rows(tensor, sizes, settings); };
+    rms_norm_rows(rows(x), rows(scale), rows(y), settings.epsilon);
   };
   return kernel("rms_norm", body, options);
 }
@@ -114,6 +138,8 @@ Binary rms_norm(NormSettings settings, const Options& options) {
 Ternary rms_norm_qkv(NormSettings settings, const Options& options) {
   const auto body = [settings](In<float> x, In<float> scale, In<float> weights, Out<float> qkv) {
     const Sizes sizes = sizes_of(x, "x", 1);
+    expect_setting(axis_in(settings.axis, x.rank()) == x.rank() - 1,
+                   "rms_norm_qkv works along the last axis only");
     const std::int64_t outputs = sizes_of(weights, "weights", 2, 2)[1];
     expect_shape(scale, "scale", {sizes.back()});
     expect_shape(weights, "weights", {sizes.back(), outputs});

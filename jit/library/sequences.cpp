@@ -3,9 +3,13 @@
 
 namespace tilewright::kernels {
 
-Unary cumsum(const Options& options) {
-  const auto body = [](In<float> x, Out<float> y) {
-    expect_shape(y, "y", sizes_of(x, "x", 1));
+Unary cumsum(const Options& options) { return cumsum(AxisSettings{}, options); }
+
+Unary cumsum(AxisSettings settings, const Options& options) {
+  const auto body = [axis = settings.axis](In<float> input, Out<float> output) {
+    expect_shape(output, "y", sizes_of(input, "x", 1));
+    const Input x = moved_last(input, axis);
+    const Output y = moved_last(output, axis);
     parallel_rows(x, [&](const Rows& rows) {
       Tile carry = zeros<float>({rows.slice, 1});
       serial_for(chunks(x.shape(-1), row_chunk), [&](Slice columns) {

@@ -28,6 +28,13 @@ void expect_sizes(const char* name, const Sizes& actual, const Sizes& wanted) {
                                ", but the other arguments call for " + to_string(wanted));
 }
 
+int axis_in(int axis, int rank) {
+  const int count = std::max(rank, 1);
+  if (axis >= -count && axis < count) return axis < 0 ? axis + count : axis;
+  throw Error("rank-mismatch", "the axis is " + std::to_string(axis) + ", but the input has rank " +
+                                   std::to_string(rank));
+}
+
 Sizes broadcast(const Sizes& a, const Sizes& b) {
   Sizes result = a.size() < b.size() ? b : a;
   const Sizes& shorter = a.size() < b.size() ? a : b;

@@ -27,6 +27,19 @@ Sizes drop_last(Sizes sizes, int count);
 /// The number of elements.
 std::int64_t count_of(const Sizes& sizes);
 
+/// `axis` counted from the front; a scalar counts as a vector. Throws "rank-mismatch" if there is
+/// no such axis.
+int axis_in(int axis, int rank);
+
+/// `x` with `axis` moved to the end, where the row kernels work.
+template <class T>
+TensorView<T> moved_last(const TensorView<T>& x, int axis) {
+  const int moved = axis_in(axis, x.rank());
+  std::vector<int> order(x.rank());
+  for (int d = 0; d < x.rank(); ++d) order[d] = d == x.rank() - 1 ? moved : d + (d < moved ? 0 : 1);
+  return x.permute(order);
+}
+
 /// Names an argument for dumps and messages, checks its rank, and gives its sizes.
 template <class T>
 Sizes sizes_of(const TensorView<T>& x, const char* name, int least_rank = 0, int most_rank = 8) {

@@ -43,9 +43,13 @@ void softmax_wide_rows(const Input& x, const Output& y) {
 
 }  // namespace
 
-Unary softmax(const Options& options) {
-  const auto body = [](In<float> x, Out<float> y) {
-    expect_shape(y, "y", sizes_of(x, "x"));
+Unary softmax(const Options& options) { return softmax({}, options); }
+
+Unary softmax(AxisSettings settings, const Options& options) {
+  const auto body = [axis = settings.axis](In<float> input, Out<float> output) {
+    expect_shape(output, "y", sizes_of(input, "x"));
+    const Input x = moved_last(input, axis);
+    const Output y = moved_last(output, axis);
     if (x.rank() == 0 || fits(x.shape(-1))) {
       softmax_whole_rows(x, y);
     } else {
@@ -58,8 +62,9 @@ Unary softmax(const Options& options) {
 template <class Id>
 Kernel<In<float>, In<Id>, Out<float>> cross_entropy(CrossEntropySettings settings,
                                                     const Options& options) {
-  const auto body = [ignored = settings.ignore_index](In<float> logits, In<Id> labels,
-                                                      Out<float> loss) {
+  const auto body = [ignored = settings.ignore_index, axis = settings.axis](
+                        In<float> input, In<Id> labels, Out<float> loss) {
+    const Input logits = moved_last(input, axis);
     const Sizes leading = drop_last(sizes_of(logits, "logits", 1), 1);
     expect_shape(labels, "labels", leading);
     expect_shape(loss, "loss", leading);

@@ -1,5 +1,6 @@
 // The k largest of each row, in three ways: the more that fits on chip, the simpler.
 #include <bit>
+#include <utility>
 
 #include "library.hpp"
 
@@ -96,17 +97,26 @@ void sort_blocks(const Input& x, const Output& values, const Positions& indices)
 }  // namespace
 
 Kernel<In<float>, Out<float>, Out<std::int64_t>> top_k(const Options& options) {
-  const auto body = [](In<float> x, Out<float> values, Out<std::int64_t> indices) {
-    const Sizes sizes = sizes_of(x, "x", 1);
-    const std::int64_t k = sizes_of(values, "values", 1).back();
-    expect_shape(values, "values", join(drop_last(sizes, 1), {k}));
-    expect_shape(indices, "indices", join(drop_last(sizes, 1), {k}));
-    expect(k <= sizes.back(), "values has more columns than x");
+  return top_k(AxisSettings{}, options);
+}
+
+Kernel<In<float>, Out<float>, Out<std::int64_t>> top_k(AxisSettings settings,
+                                                       const Options& options) {
+  const auto body = [settings](In<float> x, Out<float> values, Out<std::int64_t> indices) {
+    Sizes sizes = sizes_of(x, "x", 1);
+    const int axis = axis_in(settings.axis, x.rank());
+    const Sizes given = sizes_of(values, "values", 1);
+    const std::int64_t k = given.size() == sizes.size() ? given[axis] : given.back();
+    const std::int64_t count = std::exchange(sizes[axis], k);
+    expect_shape(values, "values", sizes);
+    expect_shape(indices, "indices", sizes);
+    expect(k <= count, "values is longer than x along the axis");
     if (k == 0) return;
-    if (fits(sizes.back())) return select_from_whole_rows(x, values, indices);
-    if (k <= most_merged) return merge_chunks(x, values, indices);
-    expect(sizes.back() <= UINT32_MAX, "so many of 2^32 columns or more cannot be selected");
-    sort_blocks(x, values, indices);
+    expect(k <= most_merged || count <= UINT32_MAX,
+           "so many of 2^32 columns or more cannot be selected");
+    const auto for_wide_rows = k <= most_merged ? merge_chunks : sort_blocks;
+    const auto select = fits(count) ? select_from_whole_rows : for_wide_rows;
+    select(moved_last(x, axis), moved_last(values, axis), moved_last(indices, axis));
   };
   return kernel("top_k", body, options);
 }

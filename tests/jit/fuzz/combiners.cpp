@@ -14,7 +14,7 @@ Operand combined(int kind, DType type, const Operand& a, const Operand& b) {
 }  // namespace
 
 Expr Generator::combination(DType type, const Shape& shape, int depth) {
-  const int axis = choose_.between(1, static_cast<int>(shape.size()) - 1);
+  const int axis = choose_.between(0, static_cast<int>(shape.size()) - 1);
   const bool is_scan = shape[axis] != Axis{};
   Shape source = shape;
   Shape first = shape;

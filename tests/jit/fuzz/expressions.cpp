@@ -16,6 +16,7 @@ Expr Generator::tile(DType type, const Shape& shape, int depth) {
       return fraction(type, shape, std::max(depth - 1, 0));
     }
     if (depth <= 0) return leaf(type, shape, depth);
+    if (exotic(2)) return reordered(type, shape, depth - 1);
     if (is_narrow_float(type) && choose_.percent(60))
       return cast(type, tile(DType::f32, shape, depth));
     const bool number = type != DType::boolean && !is_narrow_float(type);
@@ -225,9 +226,10 @@ Expr Generator::predicate(const Shape& shape, int depth) {
 Expr Generator::maybe_masked(const Expr& value, const Shape& shape, int depth) {
   if (!exotic(2)) return value;
   const auto apply = [](const Operand& v, const Operand& m) { return AnyExpression(v).masked(m); };
-  return {
+  const Expr masked = {
       code<Operand>("({}).masked({})", apply, value, operand(DType::boolean, shape, depth, true)),
       value.type, value.bound};
+  return choose_.percent(30) ? shuffled(masked, shape) : masked;
 }
 
 }  // namespace tilewright::fuzz

@@ -13,7 +13,8 @@
 namespace tilewright::fuzz {
 
 constexpr int none = -1;
-constexpr std::int64_t partitions = 128;
+/// The most rows of a tile. Kernels are made for Target::cpu(), so it is more than 128.
+constexpr std::int64_t partitions = 300;
 
 /// One dimension of a tile: a constant, or a Slice.
 struct Axis {
@@ -173,6 +174,24 @@ class Generator {
   void write_sorted();
   void fetch();
   void reduce_in_parallel();
+
+  // shapes.cpp: joining, reordering, padding and gathering, along any axis.
+  Expr reordered(DType type, const Shape& shape, int depth);
+  /// Moves the elements about, dead ones too, and keeps the shape.
+  Expr shuffled(const Expr& value, const Shape& shape);
+  Expr concatenated(DType type, const Shape& shape, int depth);
+  Expr reinterpreted(DType type, const Shape& shape, int depth);
+  Expr with_halo(DType type, const Shape& shape, int depth);
+  Expr gathered(DType type, const Shape& shape, int depth);
+  Statement scatter_by_pairs();
+  std::vector<int> some_order(std::size_t rank);
+  Code<AnyView> with_padding(const Code<AnyView>& view, DType type, int dim, std::int64_t before,
+                             std::int64_t after);
+  /// Pads some dimensions of `view`, and takes from `sizes` what that adds.
+  void pad_some(Code<AnyView>& view, DType type, std::vector<std::int64_t>& sizes);
+  /// `view` with an address tile for each of `dims`.
+  Code<AnyRef> addressed(const Code<AnyView>& view, const std::vector<std::int64_t>& dims,
+                         const Shape& shape);
 
   // control.cpp: blocks, loops and branches.
   /// Runs `fill`, which emits statements, in a scope of its own.

@@ -69,8 +69,7 @@ Code<Operand> masked_load(const Code<AnyRef>& ref, const Expr& mask, const Expr&
 Pin Generator::placement(const Store& store, int dim, const Axis& axis) {
   const std::int64_t count = reach(axis);
   Pin placed{axis.range, true};
-  if (count > 0 && !(store.on_chip && dim == 0) &&
-      (exotic() || (churning_ && choose_.percent(15)))) {
+  if (count > 0 && (exotic() || (churning_ && choose_.percent(15)))) {
     placed.step = choose_.one_of({-1, 2, -2, 3});
     if ((count - 1) * std::abs(placed.step) >= store.dims[dim]) placed.step = -1;
   }

@@ -75,7 +75,7 @@ void Generator::statement() {
       return accumulate(shape, shape.size() == 2 && choose_.percent(40));
     }
     case 6: return branch();
-    case 7: return choose_.percent(50) ? fetch() : emit(atomic());
+    case 7: return choose_.percent(50) ? fetch() : emit(exotic() ? scatter_by_pairs() : atomic());
     case 8: return churn();
     case 9: return take();
     case 10: return carry();

@@ -12,7 +12,7 @@ Expr across(const std::string& name, DType result, const Expr& a, const std::vec
             double bound) {
   const auto apply = [=, type = a.type](const Operand& x) { return along(name, type, x, axes); };
   std::string list = axes.size() == 1 ? ", " + commas(axes) : ", {{" + commas(axes) + "}}";
-  if (axes[0] == 0) list.clear();
+  if (name.starts_with("partition_")) list.clear();
   return {code<Operand>("tw::" + name + "({}" + list + ")", apply, a), result, bound};
 }
 
@@ -24,7 +24,7 @@ Expr Generator::reduction(DType type, const Shape& shape, int depth) {
   std::vector<int> axes;
   double count = 1;
   for (int d = static_cast<int>(shape.size()) - 1; d >= 0; --d) {
-    if (shape[d] != Axis{} || (!axes.empty() && (d == 0 || choose_.percent(40)))) continue;
+    if (shape[d] != Axis{} || (!axes.empty() && choose_.percent(40))) continue;
     axes.insert(axes.begin(), d);
     source[d] = some_axis(source, d, d == 0 ? partitions : 2048);
     count *= static_cast<double>(source[d].capacity);
@@ -34,7 +34,9 @@ Expr Generator::reduction(DType type, const Shape& shape, int depth) {
   if (sums) names.insert(names.begin(), {"sum", "sum", "sum", "prod"});
   if (type == DType::i32) names.insert(names.end(), {"argmax", "argmin"});
   if (type == DType::boolean) names = {"any_of", "all_of"};
-  if (axes[0] == 0) names = {sums ? "partition_sum" : "partition_max", "partition_max"};
+  if (axes == std::vector{0} && choose_.percent(50)) {
+    names = {sums ? "partition_sum" : "partition_max", "partition_max", "partition_min"};
+  }
   const std::string name = choose_.one_of(names);
 
   DType from = name.starts_with("arg") || name.ends_with("_of") ? some_type() : type;
@@ -54,13 +56,13 @@ Expr Generator::reduction(DType type, const Shape& shape, int depth) {
       });
   if (!is_float(type) || !may_be_empty || name.ends_with("sum") || name == "prod") return result;
   // The identity is infinite.
-  return name == "min" ? binary("tw::minimum", result, literal(type, 9))
-                       : binary("tw::maximum", result, literal(type, -9));
+  return name.ends_with("min") ? binary("tw::minimum", result, literal(type, 9))
+                               : binary("tw::maximum", result, literal(type, -9));
 }
 
 Expr Generator::scan(DType type, const Shape& shape, int depth) {
   if (choose_.percent(30)) return combination(type, shape, depth);
-  const int axis = choose_.between(1, static_cast<int>(shape.size()) - 1);
+  const int axis = choose_.between(0, static_cast<int>(shape.size()) - 1);
   const auto length = static_cast<double>(shape[axis].capacity);
   const bool linear = is_float(type) && choose_.percent(50);
   const Expr b = tamed(tile(type, shape, depth), exact_limit / length);
@@ -78,18 +80,22 @@ Expr Generator::scan(DType type, const Shape& shape, int depth) {
 }
 
 Expr Generator::ranking(DType type, const Shape& shape, int depth) {
-  const std::int64_t k = shape.back().capacity;
-  if (k > 40 || type == DType::boolean) return leaf(type, shape, depth);
+  const int last = static_cast<int>(shape.size()) - 1;
+  const int axis = choose_.percent(30) ? choose_.between(0, last) : last;
+  const std::int64_t k = shape[axis].capacity;
+  if (k > 40 || shape[axis].range != none || type == DType::boolean)
+    return leaf(type, shape, depth);
   Shape source = shape;
-  source.back().capacity += some_size(room(shape, shape.size() - 1)) - 1;
+  source[axis].capacity += some_size(room(shape, axis)) - 1;
   const bool indices = type == DType::i32 && choose_.percent(70);
   const Expr a = tile(indices ? some_type() : type, source, depth);
   const auto apply = [=](const Operand& x) -> Operand {
-    const TopK<float> top = top_k(AnyExpression(x), k);
+    const TopK<float> top = top_k(AnyExpression(x), k, axis);
     return indices ? Operand(top.indices) : Operand(top.values);
   };
-  return {code<Operand>(fmt::format("tw::top_k({{}}, {}).{}", k, indices ? "indices" : "values"),
-                        apply, a),
+  return {code<Operand>(
+              fmt::format("tw::top_k({{}}, {}, {}).{}", k, axis, indices ? "indices" : "values"),
+              apply, a),
           type, a.bound};
 }
 
@@ -127,7 +133,7 @@ Expr Generator::product(DType type, const Shape& shape, const Axis& inner, int d
 }
 
 Expr Generator::rearranged(DType type, const Shape& shape, int depth) {
-  const int axis = choose_.between(1, static_cast<int>(shape.size()) - 1);
+  const int axis = choose_.between(0, static_cast<int>(shape.size()) - 1);
   const bool flips = shape.size() == 2 && shape[1].capacity <= partitions;
   const bool expands = shape.size() > 2 && shape[axis] == Axis{};
   Shape source = shape;
@@ -179,7 +185,7 @@ Expr Generator::sliced(DType type, const Shape& shape, int depth) {
     entries.push_back(as<Subscript>(slice_of(shape[axis])));
   } else {
     const std::int64_t length = shape[axis].capacity;
-    const std::int64_t step = axis == 0 ? 1 : choose_.one_of({1, 1, -1, 2, -3});
+    const std::int64_t step = choose_.one_of({1, 1, -1, 2, -3});
     const std::int64_t span = (length - 1) * std::abs(step);
     const std::int64_t slack = choose_.between(0, 9);
     source[axis] = {span + 1 + slack};

@@ -52,7 +52,7 @@ Store& Generator::new_argument(DType type, const std::vector<std::int64_t>& dims
   std::vector<std::int64_t> actual = dims;
   const int rank = static_cast<int>(dims.size());
   const bool may = rank >= 2 && channels_ == 0 && std::ranges::count(dims, 0) == 0 && exotic(2);
-  const int form = may ? choose_.between(1, writes ? 1 : 3) : 0;
+  const int form = may ? choose_.between(1, writes ? 1 : 5) : 0;
   const int dim = form == 0 ? 0 : choose_.between(0, rank - 2);
   if (form == 1) {
     actual[dim] *= actual[dim + 1];
@@ -74,6 +74,8 @@ Store& Generator::new_argument(DType type, const std::vector<std::int64_t>& dims
     store.view = code<AnyView>(
         fmt::format("{{}}.broadcast_to({{{{{}}}}})", commas(dims)),
         [dims](const AnyView& v) { return v.broadcast_to(dims); }, store.view);
+  } else if (form > 3) {
+    pad_some(store.view, type, actual);
   }
   store.plain = form == 0;
   store.writable = form < 2;

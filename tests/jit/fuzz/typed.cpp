@@ -139,6 +139,7 @@ Operand along(std::string_view name, DType type, const Operand& a, const std::ve
     if (name == "cumsum") return cumsum(x, axes[0]);
     if (name == "partition_sum") return partition_sum(x);
     if (name == "partition_max") return partition_max(x);
+    if (name == "partition_min") return partition_min(x);
     unknown(name);
   });
 }

@@ -16,8 +16,9 @@
 #include <tilewright/space.hpp>
 
 namespace tilewright {
+class Edge;
 struct TensorOptions;
-}
+}  // namespace tilewright
 
 namespace tilewright::detail::lang {
 
@@ -101,6 +102,8 @@ ViewHandle broadcast_to(const ViewHandle& view, const TileShape& shape, Location
 ViewHandle reshape(const ViewHandle& view, const TileShape& shape, Location where);
 ViewHandle windows(const ViewHandle& view, int dim, std::int64_t size, std::int64_t step,
                    Location where);
+ViewHandle padded(const ViewHandle& view, int dim, std::int64_t before, std::int64_t after,
+                  const Edge& edge, Location where);
 ViewHandle subtensor(const ViewHandle& view, const TileShape& shape, Location where);
 ViewHandle in_order(const ViewHandle& view, Location where);
 ViewHandle skip_out_of_range(const ViewHandle& view, Location where);
@@ -149,7 +152,7 @@ struct Ranking {
   TileHandle values;
   TileHandle indices;
 };
-Ranking top_k(const Operand& value, std::int64_t k, Location where);
+Ranking top_k(const Operand& value, std::int64_t k, int axis, Location where);
 TileHandle matmul(const Operand& a, const Operand& b, DType type, Location where);
 TileHandle transpose(const Operand& value, Location where);
 

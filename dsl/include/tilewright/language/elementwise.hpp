@@ -264,7 +264,7 @@ Expression<T> cast(const A& a) {
                                            dtype_of<T>, {a}));
 }
 
-/// The same bits as a T, which has the same size.
+/// The same bits as a T. If that has another size, the last axis grows or shrinks (little-endian).
 template <class T, detail::lang::Computable A>
 Expression<T> bitcast(const A& a) {
   return Expression<T>(detail::lang::apply(detail::Fn::bitcast,

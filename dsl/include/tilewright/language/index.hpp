@@ -159,6 +159,9 @@ class Slice {
   [[nodiscard]] std::int64_t step() const { return step_; }
   /// The first `count` positions, or as many as there are, with the same capacity.
   [[nodiscard]] Slice take(const Index& count) const;
+  /// The slice with so many more positions at its start and its end, in capacity and in length.
+  [[nodiscard]] Slice grown(std::int64_t before, std::int64_t after,
+                            detail::Location where = detail::lang::Here::current()) const;
 
   /// Shifts every position.
   friend Slice operator+(const Slice& slice, const Index& shift) {

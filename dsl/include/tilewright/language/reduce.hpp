@@ -101,13 +101,19 @@ struct TopK {
   Tile<std::int32_t> indices;  ///< Where each value was.
 };
 
-/// The `k` largest elements along the last axis. NaN is largest, and the first of equals wins.
+/// The `k` largest elements along a free axis. NaN is largest, and the first of equals wins.
 template <detail::lang::TileLike X>
-TopK<detail::lang::ElementOf<X>> top_k(const X& value, std::int64_t k,
+TopK<detail::lang::ElementOf<X>> top_k(const X& value, std::int64_t k, int axis = -1,
                                        detail::Location where = detail::lang::Here::current()) {
   using T = detail::lang::ElementOf<X>;
-  const detail::lang::Ranking ranking = detail::lang::top_k(value, k, where);
+  const detail::lang::Ranking ranking = detail::lang::top_k(value, k, axis, where);
   return TopK<T>{Tile<T>(ranking.values), Tile<std::int32_t>(ranking.indices)};
+}
+
+/// The same along the last axis, for a wrapper that passes on its caller's line.
+template <detail::lang::TileLike X>
+TopK<detail::lang::ElementOf<X>> top_k(const X& value, std::int64_t k, detail::Location where) {
+  return top_k(value, k, -1, where);
 }
 
 /// [M, K] by [K, N], into PSUM. Floats of up to 32 bits give float, and narrow integers int32.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <tilewright/detail/tile_base.hpp>
+#include <tilewright/language/edge.hpp>
 
 namespace tilewright {
 
@@ -147,7 +148,7 @@ class MemrefTile : public detail::lang::Computes<MemrefTile<T>, T>,
   detail::lang::ViewVariable view_;
 };
 
-/// An affine window on a tensor. Its members compose, and subscripting it gives a Ref.
+/// A window on a tensor. Its members compose, and subscripting it gives a Ref.
 template <class T, template <class> class Ref>
 class TensorView : public detail::lang::Shaped<TensorView<T, Ref>> {
   using Here = detail::lang::Here;
@@ -192,7 +193,8 @@ class TensorView : public detail::lang::Shaped<TensorView<T, Ref>> {
                                         detail::Location where = Here::current()) const {
     return TensorView(detail::lang::broadcast_to(view_, shape, where));
   }
-  /// The same elements in row-major order, in HBM only. Sizes may be extents, and one may be -1.
+  /// The same elements in row-major order. Sizes may be extents, and one may be -1. On chip, only
+  /// Target::cpu() allows it.
   [[nodiscard]] TensorView reshape(const TileShape& shape,
                                    detail::Location where = Here::current()) const {
     return TensorView(detail::lang::reshape(view_, shape, where));
@@ -202,6 +204,12 @@ class TensorView : public detail::lang::Shaped<TensorView<T, Ref>> {
   [[nodiscard]] TensorView windows(int dim, std::int64_t size, std::int64_t step = 1,
                                    detail::Location where = Here::current()) const {
     return TensorView(detail::lang::windows(view_, dim, size, step, where));
+  }
+  /// A view, for reading only, with more positions before and after those of `dim`, as numpy.pad.
+  [[nodiscard]] TensorView padded(int dim, std::int64_t before, std::int64_t after,
+                                  const Edge& edge,
+                                  detail::Location where = Here::current()) const {
+    return TensorView(detail::lang::padded(view_, dim, before, after, edge, where));
   }
   /// The same elements, visited in index order, so that a sum over them is reproducible.
   [[nodiscard]] TensorView in_order(detail::Location where = Here::current()) const {

@@ -32,14 +32,24 @@ struct GeluSettings {
 /// (x) -> GELU of each element.
 Unary gelu(GeluSettings settings = {}, const Options& options = {});
 
-// Along the last axis.
+// Along one axis, which is the last unless the settings name another. A negative one counts from
+// the end.
+
+/// The axis that a kernel works along.
+struct AxisSettings {
+  int axis = -1;  ///< Of the input, and of each output.
+};
 
 /// (x) -> softmax.
 Unary softmax(const Options& options = {});
+/// The same along any axis.
+Unary softmax(AxisSettings settings, const Options& options);
 
 /// The settings of the normalisations.
 struct NormSettings {
   float epsilon = 1e-5F;  ///< Added under the square root.
+  int axis = -1;          ///< The one to normalise along.
+  bool trailing = false;  ///< Normalise over all later axes too, which is what ONNX's `axis` means.
 };
 /// (x, scale, bias) -> (x - mean) / sqrt(variance + epsilon) * scale + bias.
 Ternary layer_norm(NormSettings settings = {}, const Options& options = {});
@@ -48,10 +58,15 @@ Binary rms_norm(NormSettings settings = {}, const Options& options = {});
 
 /// (x) -> running sums.
 Unary cumsum(const Options& options = {});
+/// The same along any axis.
+Unary cumsum(AxisSettings settings, const Options& options);
 
 /// (x [..., N]) -> values [..., K], indices [..., K]: the K largest, largest first. NaN is largest,
 /// and the first of equals wins.
 Kernel<In<float>, Out<float>, Out<std::int64_t>> top_k(const Options& options = {});
+/// The same along any axis.
+Kernel<In<float>, Out<float>, Out<std::int64_t>> top_k(AxisSettings settings,
+                                                       const Options& options);
 
 /// (logits [..., C], labels [...]) -> -log(softmax(logits)[label]), as [...]. `Id` is int32 or
 /// int64.
@@ -62,8 +77,9 @@ struct CrossEntropySettings {
   /// A row with this label has a loss of 0, whatever its logits. It need not be a class, and is
   /// compared before a negative label counts from the end.
   std::optional<std::int64_t> ignore_index{};
+  int axis = -1;  ///< The axis of the logits that counts classes.
 };
-/// The same, with a label to ignore.
+/// The same, with a label to ignore or another axis.
 template <class Id = std::int32_t>
 Kernel<In<float>, In<Id>, Out<float>> cross_entropy(CrossEntropySettings settings,
                                                     const Options& options);
@@ -90,6 +106,7 @@ Kernel<In<std::int8_t>, In<std::int8_t>, Out<std::int32_t>> matmul_int8(
 Ternary matmul_bias_gelu(GeluSettings settings = {}, const Options& options = {});
 /// (x [..., D], scale [D], weights [D, N]) -> matmul(rms_norm(x, scale), weights), as [..., N].
 /// With the three projections side by side in `weights`, that is Q, K and V side by side.
+/// The settings' axis must be the last.
 Ternary rms_norm_qkv(NormSettings settings = {}, const Options& options = {});
 
 // Moving data. An id below zero counts from the end; one outside the table throws.
