@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: run.sh BUILD_DIR [ARGUMENT...]
 # Builds Tilewright's side of the benchmarks and runs the suite; --help lists the arguments.
-# With --maths [FUNCTION...] first, it times the maths functions instead.
+# With --maths or --everyday first, it times the maths functions or the everyday kernels instead.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -17,9 +17,9 @@ build_targets() {
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
 }
 
-if [[ ${1:-} == --maths ]]; then
-  build_targets bench_maths
-  exec "$build/bin/bench_maths" "${@:2}"
+if [[ ${1:-} == --maths || ${1:-} == --everyday ]]; then
+  build_targets "bench_${1#--}"
+  exec "$build/bin/bench_${1#--}" "${@:2}"
 fi
 
 install_peers=false
