@@ -26,8 +26,7 @@ static void two_stage_stencil(const std::vector<float>& pixels) {
     }
   }
   const tw::Tensor y = tw::Tensor::empty<float>({height, width});
-  const tw::Call call(tw::kernel("blur", blur, on_cpu), {tw::borrow(pixels, {height, width}), y});
-  lesson::time(call);
+  tw::kernel("blur", blur, on_cpu)(tw::borrow(pixels, {height, width}), y);
   lesson::check("blur", y, expected);
 }
 

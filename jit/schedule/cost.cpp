@@ -224,8 +224,12 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
   for (const auto& [varies, cost] : profile.work) add(varies, false, cost, cost);
   for (std::size_t i = 0; i < movements.size(); ++i) {
     const Traffic& traffic = profile.traffic[i];
+    // Transposed vectors that are used again and again wait in memory, if there are many.
+    const double distinct = times(traffic.varies, traffic.in_epilogue);
+    const bool spills = movements[i].kind == Movement::transposed &&
+                        distinct * 2 > machine.vector_registers && distinct < times(~0U, false);
     add(traffic.varies, traffic.in_epilogue,
-        cost_of(machine, traffic, movements[i], direction, vectors.lanes), 1);
+        cost_of(machine, traffic, movements[i], direction, vectors.lanes) + (spills ? 2 : 0), 1);
   }
   const double loops = times(~0U, false);
   if (scans) vector += loops * profile.exact_scans * 2 * std::log2(vectors.lanes);
@@ -234,7 +238,8 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
   const std::int64_t width = std::int64_t{vectors.lanes} * vectors.period;
   const auto left = static_cast<double>(count % width);
   const double tail = left == 0 ? 0 : vectors.masks ? vector * masked_factor : scalar * left;
-  const double starts = times(~(axes | (folds ? 0 : inside)), false);
+  const bool is_straight = count == width && !folds && (axes & ~profile.fixed) == 0;
+  const double starts = is_straight ? 0 : times(~(axes | (folds ? 0 : inside)), false);
   const double folding =
       folds ? times(~profile.reduced, false) * profile.reductions * 2 * std::log2(vectors.lanes)
             : 0;

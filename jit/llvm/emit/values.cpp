@@ -182,11 +182,15 @@ void emit_store(Frame& frame, const Store& store) {
   Value* pointer = frame.pointer_to(store.to, adjoins);
   Value* value = b.CreateZExtOrBitCast(frame.splat(frame.get(store.value), lanes),
                                        memory_type(frame, frame.program[store.value].type, lanes));
+  if (store.mask != none && (!adjoins || lanes == 1)) {
+    // Dead lanes go to a spare slot. LLVM would branch on each, and data is hard to predict.
+    Value* spare = frame.splat(frame.local(value->getType()->getScalarType()), lanes);
+    pointer = b.CreateSelect(frame.splat(frame.get(store.mask), lanes), frame.splat(pointer, lanes),
+                             spare);
+  }
   if (!adjoins) {
-    b.CreateMaskedScatter(value, frame.splat(pointer, lanes), unaligned,
-                          mask_of(frame, store.mask, lanes));
-  } else if (store.mask != none) {
-    value = as_vector(frame, value, lanes);
+    b.CreateMaskedScatter(value, frame.splat(pointer, lanes), unaligned);
+  } else if (store.mask != none && lanes > 1) {
     b.CreateMaskedStore(value, pointer, unaligned, mask_of(frame, store.mask, lanes));
   } else if (store.streams) {
     llvm::MDNode* one =

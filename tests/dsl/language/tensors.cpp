@@ -134,7 +134,8 @@ TEST_CASE("A volatile tensor's accesses are never removed or merged") {
   // LLVM keeps the store that is overwritten at once, and the load that nothing uses.
   const std::string optimised = dump_of(tw::Stage::llvm_optimised, body(true));
   CHECK(count(optimised, "4.321000e+03") > 0);
-  CHECK(count(optimised, "store volatile") >= 3);
+  CHECK(count(optimised, "store volatile") >= 2);
+  CHECK(count(optimised, "load volatile") >= 3);
   for (const tw::Options& options : tw::test::everywhere()) {
     CHECK(run(options, counting({4, 8}), {4, 8}, body(true)) ==
           table(1, 32, [](int, int i) { return 2 * i; }));

@@ -119,11 +119,17 @@ TEST_CASE("a cache that cannot be written fails no call") {
 }
 
 TEST_CASE("processes fill one cache at once") {
+  // Scattered pages need a second version of the kernel.
+  const int versions = [] {
+    const OwnCache alone;
+    CHECK(alone.sample() == "compiler\n");
+    return alone.entries();
+  }();
   const OwnCache cache;
   const std::string output =
       cache.output_of("for i in 1 2 3 4; do ('" SAMPLE "' || echo failed) & done; wait");
   CHECK_FALSE(shell::contains(output, "failed"));
-  CHECK(cache.entries() == 1);
+  CHECK(cache.entries() == versions);
   CHECK(cache.sample() == "disk\n");
 }
 

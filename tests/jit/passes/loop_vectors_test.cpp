@@ -124,6 +124,17 @@ TEST_CASE_METHOD(Sample, "borders: the interior has no clamp, mask or check") {
     store(y, i, load("", x, max(i - 1, 0))).mask = inside;
   }).shape = {.lanes = 8, .register_lanes = 8, .has_borders = true};
   check_pass(split_borders, R"(
+    for i.border in [0, 1) (8 lanes):
+      v: bool = cast<bool>(1)
+      check i.border in [0, 99)
+      y[i.border] = x[0] where v
+    for i in [1, 98) (8 lanes, borders apart):
+      v: i32 = 1
+      y[i] = x[i - 1] where 1
+    for i.border'1 in [98, 100) (8 lanes):
+      v: bool = cast<bool>(0)
+      check i.border'1 in [0, 99)
+      y[i.border'1] = x[i.border'1 - 1] where v
   )");
 }
 
@@ -144,10 +155,18 @@ TEST_CASE_METHOD(Sample, "gathers: two neighbours of each address come in one lo
   const VarId right = load("right", x, id + 1);
   store(y, program.lane(2), b.apply(Fn::add, DType::f32, {left, right}));
   check_pass(split_gathers, R"(
+    id: i32x2 = ids[lane]
+    ids.load: i32 = ids[0]
+    ids.load'1: i32 = ids[1]
+    x.part: f32x4 = join(x[lane + ids.load], x[lane + ids.load'1])
+    left: f32x2 = bitcast<f32>(shuffle(x.part; 0, 2))
+    right: f32x2 = bitcast<f32>(shuffle(x.part; 1, 3))
+    y[lane] = add(left, right)
   )");
 }
 
 TEST_CASE_METHOD(Sample, "order: a load waits until it is needed") {
+  program.options.machine.vector_registers = 2;
   const VarId late = load("late", x, program.lane(8));
   const VarId early = load("early", x, program.lane(8) + 8);
   const VarId square = b.apply(Fn::mul, DType::f32, {early, early});
@@ -155,6 +174,9 @@ TEST_CASE_METHOD(Sample, "order: a load waits until it is needed") {
   const VarId scaled = b.apply(Fn::mul, DType::f32, {late, late});
   store(y, program.lane(8), b.apply(Fn::add, DType::f32, {cube, scaled}));
   check_pass(order_for_registers, R"(
+    early: f32x8 = x[lane + 8]
+    late: f32x8 = x[lane]
+    y[lane] = add(mul(mul(early, early), early), mul(late, late))
   )");
 }
 
@@ -167,6 +189,15 @@ TEST_CASE_METHOD(Sample, "registers: a carried tile is loaded before its loop an
           b.apply(Fn::add, DType::f32, {load("old", tile, program.lane(8)), term}));
   });
   check_pass(keep_in_registers, R"(
+    tile = allocate f32[8]
+    tile'1: var f32x8 = tile[lane]
+    for i in [0, n):
+      term: f32x8 = x[8*i + lane]
+      v: f32 = 0
+      old: f32x8 = bitcast<f32>(tile'1)
+      tile.part: f32x8 = tile'1
+      tile'1 = add(old, term)
+    tile[lane] = tile'1
   )");
 }
 
@@ -184,6 +215,18 @@ TEST_CASE_METHOD(Sample, "divisions: one divisor for a whole loop becomes a corr
     store(y, at, b.apply(Fn::div, DType::f32, {load("t", x, at), total}));
   });
   check_pass(multiply_by_reciprocals, R"(
+    total: f32 = x[n]
+    for i in [0, n):
+      t: f32x16 = x[16*i + lane]
+      reciprocal: f32 = div(1, total)
+      t.mul: f32x16 = mul(t, reciprocal)
+      quotient: var f32x16 = fma(fma(t.mul, neg(total), t), reciprocal, t.mul)
+      total.bit_and: u32 = bit_and(add(bitcast<u32>(mul(total, total)), 536870912), 1073741824)
+      t.bit_and: u32x8 = bit_and(fold_bit_and(add(bitcast<u32>(t), 536870912)), total.bit_and)
+      is_extreme: bool = fold_max(equal(t.bit_and, 0))
+      rarely if is_extreme:
+        quotient = div(t, total)
+      y[16*i + lane] = quotient
   )");
 }
 

@@ -20,7 +20,9 @@ inline Tensor floats(const IntList& shape) { return Tensor::empty<float>(shape);
 inline detail::Schedule traced(const AnyKernel& kernel, const std::vector<Argument>& arguments,
                                detail::CpuFeatures features = with_avx2) {
   detail::Schedule schedule;
-  schedule.graph = detail::plan_of(kernel.with_options(no_code).compile_for(arguments)).graph;
+  Options options = no_code;
+  options.target = kernel.options().target;
+  schedule.graph = detail::plan_of(kernel.with_options(options).compile_for(arguments)).graph;
   schedule.options.machine = detail::machine_with(features, "x86-64");
   detail::verify(schedule.graph);
   return schedule;
