@@ -14,8 +14,7 @@ target_link_libraries(tilewright PRIVATE tilewright::main tilewright::kernels ti
 # GPT-2: a library for tests and benchmarks, and the program.
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 tilewright_folder_library(tilewright_gpt2 STATIC gpt2)
-target_include_directories(tilewright_gpt2
-  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(tilewright_gpt2 PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(tilewright_gpt2 SYSTEM PRIVATE ${PCRE2_INCLUDE_DIR})
 target_link_libraries(tilewright_gpt2
   PUBLIC tilewright::kernels PRIVATE nlohmann_json::nlohmann_json ${PCRE2_LIBRARY})

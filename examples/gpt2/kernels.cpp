@@ -1,13 +1,13 @@
 #include "kernels.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-#include "jit/library/online_softmax.hpp"
+#include <tilewright/attend.hpp>
 
 namespace gpt2 {
 namespace {
 
-namespace library = tw::detail::library;
 using In = tw::In<float>;
 using Out = tw::Out<float>;
 
@@ -56,15 +56,16 @@ auto make_attention(std::int64_t rows, const tw::Options& options) {
   const auto body = [rows](In q, In cache, Out y) {
     const auto scale = static_cast<float>(1 / std::sqrt(q.shape(2)));
     // A lone token is the last, and sees every key.
-    const library::Reach causal = {.after = 0, .shift = cache.extent(0) - q.extent(0)};
-    const library::Reach reach = rows == 1 ? library::Reach{} : causal;
+    const tw::kernels::Reach causal = {.after = 0, .shift = cache.extent(0) - q.extent(0)};
+    const tw::kernels::Reach reach = rows == 1 ? tw::kernels::Reach{} : causal;
     tw::parallel_for(q.shape(1), [&](tw::Index head) {
       tw::parallel_for(tw::tiles(q.extent(0), rows), [&](tw::Slice m) {
-        tw::parallel_for(library::chunks(q.shape(2), library::matmul_columns), [&](tw::Slice n) {
-          tw::store(y(m, head, n),
-                    library::attend(q.slice(tw::all, head), cache.slice(tw::all, 0, head),
-                                    cache.slice(tw::all, 1, head), m, n, scale, reach));
-        });
+        tw::parallel_for(
+            tw::tiles(q.shape(2), std::min<std::int64_t>(q.shape(2), 512)), [&](tw::Slice n) {
+              tw::store(y(m, head, n),
+                        tw::kernels::attend(q.slice(tw::all, head), cache.slice(tw::all, 0, head),
+                                            cache.slice(tw::all, 1, head), m, n, scale, reach));
+            });
       });
     });
   };

@@ -34,6 +34,12 @@ void OnlineSoftmax::add(const Tile<float>& scores, const Input& v, const Slice& 
 
 Expression<float> OnlineSoftmax::result() const { return sum_ / where(total_ == 0, 1, total_); }
 
+}  // namespace tilewright::detail::library
+
+namespace tilewright::kernels {
+
+using namespace detail::library;
+
 Expression<float> attend(const Input& q, const Input& k, const Input& v, const Slice& queries,
                          const Slice& columns, float scale, const Reach& reach) {
   // Some of the queries see the keys in [begin, end), and all of them those in [clear, clear_end).
@@ -60,4 +66,4 @@ Expression<float> attend(const Input& q, const Input& k, const Input& v, const S
   return mean.result();
 }
 
-}  // namespace tilewright::detail::library
+}  // namespace tilewright::kernels

@@ -1,8 +1,7 @@
 // The heart of attention: softmax(q k^T) v, a block of keys at a time, with no matrix of scores.
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <tilewright/attend.hpp>
 
 #include "tiling.hpp"
 
@@ -29,17 +28,5 @@ class OnlineSoftmax {
   Tile<float> total_;  // The sum of exp2(score - peak).
   Tile<float> sum_;    // The sum of exp2(score - peak) * value.
 };
-
-/// Query i sees the keys from i + shift - before to i + shift + after.
-struct Reach {
-  std::optional<std::int64_t> before{};
-  std::optional<std::int64_t> after{};
-  Index shift = 0;
-};
-
-/// One tile of one head's attention, for q [L, D], k [S, D] and v [S, E]. L and S may be run-time
-/// sizes.
-Expression<float> attend(const Input& q, const Input& k, const Input& v, const Slice& queries,
-                         const Slice& columns, float scale, const Reach& reach);
 
 }  // namespace tilewright::detail::library
