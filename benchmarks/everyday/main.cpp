@@ -30,7 +30,7 @@ std::vector<double> values(const tw::Tensor& t) { return t.cast<double>().to_vec
 int sized(int usual) {
   static const char* const seed = std::getenv("SUITE_ODD");
   if (!seed) return usual;
-  static std::mt19937 random(std::atoi(seed));
+  static std::mt19937 random(std::stoi(seed));
   const int most = random() % 2 ? 20 : 300;
   return std::min<int>(usual, 3 + random() % most);
 }
@@ -54,6 +54,7 @@ void Bench::run(const tw::AnyKernel& kernel, const std::vector<tw::Argument>& ar
   all.push_back({"ours", [&] { kernel.call(arguments); }});
 
   std::vector<tw::Tensor> initial;
+  initial.reserve(outputs_.size());
   for (const auto& output : outputs_) initial.push_back(output.clone());
   const auto reset = [&] {
     for (std::size_t i = 0; i < outputs_.size(); ++i) outputs_[i].copy_from(initial[i]);
@@ -82,7 +83,7 @@ void Bench::run(const tw::AnyKernel& kernel, const std::vector<tw::Argument>& ar
   // The best single call of each, in turns; the first of a turn warms the caches.
   reset();
   const char* setting = std::getenv("SUITE_SECONDS");
-  const double budget = setting ? std::atof(setting) : 0.5;
+  const double budget = setting ? std::stod(setting) : 0.5;
   std::vector<double> best(all.size(), 1e30);
   double spent = 0;
   for (int round = 0; round < 3 || spent < budget; ++round)

@@ -135,7 +135,9 @@ def main() -> int:
     with (
         tempfile.TemporaryDirectory() as temporary,
         closing(
-            Pool(Setup(options.build, options.work, options.conda, Path(temporary), options.baseline))
+            Pool(
+                Setup(options.build, options.work, options.conda, Path(temporary), options.baseline)
+            )
         ) as pool,
     ):
         run = report.Run(cpu, pool.versions, skipped=skipped)
@@ -145,7 +147,9 @@ def main() -> int:
             print(f"\nStopped early. {error}", file=sys.stderr)
             stopped = True
     run.checks += (
-        baseline_checks(run.results) if options.baseline else derived_checks(run.results, run.limits)
+        baseline_checks(run.results)
+        if options.baseline
+        else derived_checks(run.results, run.limits)
     )
     if run.results or run.checks or not stopped:
         write_results(run, options.output or options.build / "bench")

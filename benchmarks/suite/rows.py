@@ -125,7 +125,9 @@ def language_rows() -> list[Row]:
         variant: str, operation: str, sizes: tuple[int, ...], name: str, other: str = ""
     ) -> Row:
         peer = replace(ours(other), name=name)
-        return Row("language", f"{variant}-{operation}", operation, sizes, (peer,), 0.9, ours(variant))
+        return Row(
+            "language", f"{variant}-{operation}", operation, sizes, (peer,), 0.9, ours(variant)
+        )
 
     alone = [
         pair("combiner", "row_sum", (512, 1024), "sum"),

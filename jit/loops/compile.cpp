@@ -108,6 +108,7 @@ loops::Program compile_to_loops(const Graph& graph, const CodeOptions& options,
 
 std::vector<std::string_view> all_passes() {
   std::vector<std::string_view> names;
+  names.reserve(graph_passes.size());
   for (const auto& pass : graph_passes) names.push_back(pass.name);
   for (const auto& pass : schedule_passes) names.push_back(pass.name);
   names.push_back(lowering);

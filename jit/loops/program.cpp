@@ -193,6 +193,7 @@ Integer Program::substitute(const Indices& source, IndexId id,
   const bool is_own = &source == &indices_;
   if (source[id].terms.empty()) return is_own ? integer(id) : constant(source[id].constant);
   if (const auto found = memo.find(id); found != memo.end()) return {this, found->second};
+  // NOLINTNEXTLINE(*-copy-initialization): adding another may move the original.
   const Affine sum = source[id];
   std::vector<std::pair<IndexId, std::int64_t>> parts;
   bool changed = !is_own;

@@ -22,6 +22,7 @@ std::vector<int> spellings_of(const Graph& graph) {
   for (const NodeId id : nodes_in(graph)) {
     const Node& node = graph.nodes[id];
     std::vector<int> parts;
+    parts.reserve(node.operands.size());
     for (const NodeId operand : node.operands) parts.push_back(spellings[operand]);
     if (is_map(node, Fn::mul)) std::ranges::sort(parts);
     if (node.op == Op::load) parts = {buffer_of(graph, node)};

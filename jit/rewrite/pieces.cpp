@@ -101,6 +101,7 @@ NodeId Pieces::of(NodeId id, int axis, int depth) {
 Node Pieces::cut(NodeId id, int axis, int depth) {
   Node node = graph_.nodes[id];
   std::vector<NodeId*> inputs;
+  inputs.reserve(node.operands.size());
   for (NodeId& operand : node.operands) inputs.push_back(&operand);
   for (NodeId* other : {&node.mask, &node.address}) {
     if (*other != none) inputs.push_back(other);

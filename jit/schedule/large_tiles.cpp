@@ -95,6 +95,7 @@ class TileCutter {
     };
     std::set<std::pair<NodeId, int>> seen;
     std::vector<std::pair<NodeId, int>> pending;
+    pending.reserve(stores.size());
     for (const NodeId id : stores) pending.emplace_back(id, axis);
     while (!pending.empty() && seen.size() < largest_survey) {
       auto [id, along] = pending.back();
@@ -159,6 +160,7 @@ class TileCutter {
                   });
     // Every load comes before the stores, as it did.
     std::vector<Node> cut_stores;
+    cut_stores.reserve(stores.size());
     for (const NodeId id : stores) cut_stores.push_back(pieces.cut(id, axis));
     for (std::size_t i = 0; i < stores.size(); ++i) pieces.add(std::move(cut_stores[i]), stores[i]);
     adopt(schedule_, pieces);

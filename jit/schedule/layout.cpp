@@ -73,6 +73,7 @@ Storage tile_storage(Graph& graph, Dims dims, DType type, bool is_dense, std::in
   if (rows != 0) dims[0].capacity = rows;
   const Layout layout = is_dense ? dense_layout(dims) : tile_layout(dims, type);
   std::vector<std::pair<IndexId, std::int64_t>> parts;
+  parts.reserve(std::ssize(dims));
   for (int d = 0; d < std::ssize(dims); ++d)
     parts.emplace_back(graph.indices.leaf(AtomKind::axis, d), layout.steps[d]);
   const bool has_whole_lines = inner > 0 && layout.steps[0] * size_of(type) % cache_line == 0 &&

@@ -119,6 +119,7 @@ class GroupPlanner {
       return !read->from_buffer && read->distance.high > 0;
     };
     std::vector<Effects> effects;
+    effects.reserve(group.nests.size());
     for (const Nest& nest : group.nests)
       effects.push_back(effects_of(schedule_, nest.all_outputs()));
     if (std::ranges::none_of(effects, [&](const Effects& one) {
@@ -138,6 +139,7 @@ class GroupPlanner {
   double plan(RowGroup& group) {
     const bool is_skewed = group.is_skewed();
     std::vector<Profile> profiles;
+    profiles.reserve(group.nests.size());
     for (const Nest& nest : group.nests)
       profiles.emplace_back(schedule_, nest, group.local, group.strides);
     const std::int64_t rows = std::ranges::max(profiles, {}, [](const Profile& one) {

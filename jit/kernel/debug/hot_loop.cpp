@@ -31,8 +31,9 @@ class Estimate {
     if (loop == loops_.end() || loop->lines.empty()) return std::nullopt;
     const auto line =
         std::ranges::max_element(loop->lines, {}, [](const auto& entry) { return entry.second; });
-    return HotLoop{static_cast<int>(loop - loops_.begin()),
-                   {line->first.first.data(), line->first.second}};
+    return HotLoop{
+        static_cast<int>(loop - loops_.begin()),
+        {line->first.first.data(), line->first.second}};  // NOLINT(*-data-usage): of a C string.
   }
 
  private:

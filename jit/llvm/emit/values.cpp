@@ -100,6 +100,7 @@ class ValueEmitter {
 
   Value* operator()(const Shuffle& shuffle) {
     std::vector<Value*> values;
+    values.reserve(let_.operands.size());
     for (const VarId id : let_.operands) values.push_back(frame_.get(id));
     if (lanes_of(values[0]) == 1) {
       if (values.size() == 1) return frame_.splat(values[0], result_.lanes);
@@ -140,6 +141,7 @@ class ValueEmitter {
  private:
   std::vector<Value*> operands() {
     std::vector<Value*> values;
+    values.reserve(let_.operands.size());
     for (const VarId id : let_.operands)
       values.push_back(frame_.splat(frame_.get(id), result_.lanes));
     return values;

@@ -145,6 +145,7 @@ class Interior {
 
   std::vector<bool> settle_each(const std::vector<VarId>& masks) {
     std::vector<bool> results;
+    results.reserve(masks.size());
     for (const VarId mask : masks) results.push_back(settle_mask(mask));
     return results;
   }

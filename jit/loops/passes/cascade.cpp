@@ -24,6 +24,7 @@ void split(Program& program, Statement& statement, const Chains& sums, std::int6
     Copier copier(program);
     std::map<VarId, VarId> partials;
     for (const auto& [sum, length] : sums) {
+      // NOLINTNEXTLINE(*-copy-initialization): adding another may move the original.
       const Variable whole = program[sum];
       partials[sum] = builder.accumulator(
           "partial", builder.literal(whole.type, identity_of(Fn::add, whole.type)), whole.lanes);

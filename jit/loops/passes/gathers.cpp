@@ -142,6 +142,7 @@ class GatherSplitter {
     const VarId all = elements(load.from, lanes, width);
     for (int member = 0; member < width; ++member) {
       std::vector<int> picks;
+      picks.reserve(lanes);
       for (int lane = 0; lane < lanes; ++lane) picks.push_back((lane * width) + member);
       b_.add(Let{defined_by(group[member]), Apply{Fn::bitcast}, {b_.shuffle({all}, picks)}});
     }

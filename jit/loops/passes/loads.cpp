@@ -105,6 +105,7 @@ class LoadShuffler {
     if (value != none) return value;
     remark_on_gather(program_, part.pointer, false, false, b_.where);
     std::vector<VarId> elements;
+    elements.reserve(part.lanes);
     for (int lane = 0; lane < part.lanes; ++lane)
       elements.push_back(load(part.run_at_lane(program_, lane, part.start, 1), 1));
     return b_.concatenate(elements);
@@ -171,6 +172,7 @@ class LoadShuffler {
     std::vector<VarId> sources;
     for (std::size_t number = 0; number < best.most; ++number) {
       std::vector<VarId> pieces;
+      pieces.reserve(best.runs.size());
       for (const auto& runs : best.runs)
         pieces.push_back(
             load(part.run(program_, runs[std::min(number, runs.size() - 1)], size), size));

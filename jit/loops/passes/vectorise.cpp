@@ -56,6 +56,7 @@ class Widener {
     // The upper half of each block takes in the last lane of the lower (Sklansky).
     for (int half = 1; half < lanes_; half *= 2) {
       std::vector<int> picks;
+      picks.reserve(lanes_);
       for (int lane = 0; lane < lanes_; ++lane)
         picks.push_back((lane & half) != 0 ? (lane / half * half) - 1 : lanes_ + lane);
       terms = builder_.apply(apply->fn, type, {builder_.shuffle({terms, identity}, picks), terms});

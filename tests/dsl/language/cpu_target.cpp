@@ -27,7 +27,7 @@ TEST_CASE("a tile on the CPU has any number of rows, and 8 dimensions") {
                                  [](Tile<float>& t) { return tw::matmul(t, tw::transpose(t)); });
   CHECK(product == table(201, 201, [](int i, int j) {
           double sum = 0;
-          for (int k = 0; k < 150; ++k)
+          for (int k = 0; k < 150; k += 1)
             sum += (((((i * 150) + k) * 37) % 23) - 11) * (((((j * 150) + k) * 37) % 23) - 11);
           return sum;
         }));

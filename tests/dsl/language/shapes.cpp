@@ -31,7 +31,7 @@ TEST_CASE("concat keeps masks, takes a vector, and interleaves along a new axis"
         }) == Values{0, -1, 2, 0, 1, 2, 3, 4, 5, 3, 4, 5});
   CHECK(compute(options, counting({3, 37}), {3, 37, 3}, [](Tile<float>& t) {
           std::vector<Tile<float>> planes;
-          for (int c = 1; c <= 3; ++c) planes.emplace_back(tw::expand_dims(t * c, 2));
+          for (const int c : {1, 2, 3}) planes.emplace_back(tw::expand_dims(t * c, 2));
           return tw::concat(planes, 2);
         }) == table(3 * 37, 3, [](int i, int c) { return i * (c + 1); }));
   CHECK(compute(options, counting({1, 2}), {1, 4}, [](Tile<float>& t) {

@@ -14,7 +14,7 @@ namespace {
 using Word = std::uint32_t;
 
 /// x -> a * x + b, and then another such map. It does not commute.
-const auto compose = [](auto first, auto second) {
+const auto compose = [](const auto& first, const auto& second) {
   const auto& [a, b] = first;
   const auto& [c, d] = second;
   return std::tuple{a * c, (b * c) + d};

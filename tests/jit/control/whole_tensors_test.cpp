@@ -93,9 +93,9 @@ TEST_CASE("A tile that is cut up is still read in full before it is stored") {
   };
   const Tensor x = random_integers(DType::f32, {300, 300}, 1);
   const std::vector<double> before = values_of(x);
-  std::vector<double> expected;
+  std::vector<double> expected(before.size());
   for (int at = 0; at < 300 * 300; ++at)
-    expected.push_back((2 * before[(at % 300 * 300) + (at / 300)]) + before[at]);
+    expected[at] = (2 * before[(at % 300 * 300) + (at / 300)]) + before[at];
   kernel("mirror", body, options)(x);
   CHECK(difference(x, expected) == "");
 }

@@ -39,7 +39,7 @@ class Inputs(ProgramTest):
         self.refuses("named.npz:notes", "named.npz:notes", "object array")
 
     def test_an_array_is_chosen_by_name(self) -> None:
-        np.savez("12:30.npz", **{"dense/kernel:0": TABLE, "b": IDS})
+        np.savez("12:30.npz", **{"dense/kernel:0": TABLE, "b": IDS})  # type: ignore[arg-type]
         np.save("ids.npy", IDS)
         self.picks("12:30.npz:dense/kernel:0 12:30.npz:b", [3, 1])
         self.refuses("12:30.npz", "'b', 'dense/kernel:0'", "12:30.npz:NAME")

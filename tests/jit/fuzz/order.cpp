@@ -66,7 +66,7 @@ void Generator::fetch() {
       {code<Operand>("tw::fetch_add({}, {})", apply, ref, value), type, 2 * exact_limit}, shape);
   if (value.text == whole.text) return;
   // It has dead elements, which other expressions do not expect.
-  const Expr result = read(old);
+  Expr result = read(old);
   variables_.pop_back();
   emit(store(shape, type, [&] { return result; }));
 }

@@ -219,6 +219,7 @@ Code<AnyRef> Generator::addressed(const Code<AnyView>& view, const std::vector<s
   sizes.dims = dims;
   const bool skips = choose_.percent(30);
   std::vector<Code<Subscript>> entries;
+  entries.reserve(std::ssize(dims));
   for (int dim = 0; dim < std::ssize(dims); ++dim) {
     entries.push_back(address(sizes, dim, shape, dim == 0 ? 1 : choose_.between(0, 1), skips));
   }

@@ -100,7 +100,8 @@ void Generator::add_channels(Store& store, int count) {
     };
     const std::string last = merged ? fmt::format("tw::slice({}, {}, {})", channel, length, count)
                                     : std::to_string(channel);
-    store.channels.push_back(code<AnyView>("{}.slice(" + leading + last + ")", apply, store.view));
+    store.channels.push_back(
+        code<AnyView>(fmt::format("{{}}.slice({}{})", leading, last), apply, store.view));
   }
   cuts.push_back({merged ? length * count : count});
   if (choose_.percent(25)) std::ranges::reverse(store.channels);

@@ -80,6 +80,7 @@ TEST_CASE("A fetch_add happens once, though the compiler cuts up what reads it")
   const Tensor y = Tensor::zeros<float>({600, 700});
   std::vector<double> right_x = values_of(x);
   std::vector<double> right_y;
+  right_y.reserve(right_x.size());
   for (double& value : right_x) right_y.push_back(2 * value++);
   kernel("whole", body, options)(x, y);
   CHECK(difference(x, right_x) == "");

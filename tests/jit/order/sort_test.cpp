@@ -1,6 +1,7 @@
 // sort and top_k, against std::stable_sort.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <random>

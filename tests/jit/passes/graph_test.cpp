@@ -84,7 +84,7 @@ TEST_CASE("batched-products: a matmul of rank 3 becomes a sum along K") {
 TEST_CASE("remove-dead-values: a value that nothing needs goes, and so do its inputs") {
   const Graph graph = graph_of([](In<float> x, Out<float> y) {
     const Tile t = load(x(all, all));
-    const Tile unused = sum(exp(t), 1);
+    [[maybe_unused]] const Tile unused = sum(exp(t), 1);
     store(y(all, all), t);
   });
   REQUIRE(nodes_of(graph, Op::reduce).size() == 1);
@@ -96,7 +96,7 @@ TEST_CASE("remove-dead-values: a value that nothing needs goes, and so do its in
 
 TEST_CASE("remove-dead-values: a load that may fault stays") {
   const auto probe = kernel("probe", [](In<float> x, In<std::int32_t> ids) {
-    const Tile unused = load(x(load(ids(all, new_axis)), all));
+    [[maybe_unused]] const Tile unused = load(x(load(ids(all, new_axis)), all));
   });
   const Graph graph = traced(probe, {floats({4, 8}), Tensor::empty<std::int32_t>({4})}).graph;
   REQUIRE(nodes_of(graph, Op::load).size() == 2);

@@ -165,7 +165,8 @@ void with_failing_allocations(long stride) {
 
 #ifndef __SANITIZE_THREAD__
 void* operator new(std::size_t bytes) {
-  const bool fails = allocations_left >= 0 && allocations_left-- == 0;
+  bool fails = false;
+  if (allocations_left >= 0) fails = allocations_left-- == 0;
   if (void* memory = fails ? nullptr : std::malloc(bytes)) return memory;
   throw std::bad_alloc();
 }
