@@ -123,7 +123,8 @@ std::set<NodeId> Pacer::loads_in(const Nest& nest) const {
 
 /// Has the nest prefetch for an access so far ahead, if that runs along memory as the nest does.
 void Pacer::offer(Nest& nest, NodeId id, std::int64_t rows, std::int64_t bytes) const {
-  const Node& node = graph_.nodes[id];
+  // Borders are of no account to a prefetch, but a paged access with them has no pointer.
+  const Node& node = schedule_.options.paged ? graph_.nodes[id] : schedule_.usually(id);
   const int axis = inner_axis(nest.dims);
   if (!is_wide(nest) || nest.loops.back().shape.lanes == 1 || !in_hbm(graph_, node) ||
       node.dims != nest.dims || reach_of(graph_, node) != Reach::tile ||
