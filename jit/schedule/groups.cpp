@@ -134,6 +134,7 @@ class Grouper {
       points.outputs.erase(folds.begin(), folds.end());
       const auto needs_points = dependence(graph_, points, effects);
       const auto needs_results = dependence(graph_, results, effects);
+      if (needs_points && would_wait_long(nest, single)) return false;
       if (!needs_results && is_near(needs_points) && can_share_loops(nest, single)) {
         nest.outputs.push_back(single.outputs[0]);
         nest.reduced |= single.reduced;
@@ -148,6 +149,23 @@ class Grouper {
       if (needs_points || needs_results) return false;
     }
     return false;
+  }
+
+  /// A CPU overlaps the trips of two long chains of functions, but cannot see past both in one
+  /// loop.
+  [[nodiscard]] bool would_wait_long(const Nest& first, const Nest& second) const {
+    const auto functions_in = [&](const Nest& nest) {
+      int functions = 0;
+      for (const NodeId id : nest.outputs) {
+        for (const Use& use : schedule_.expansions.at(id).computed) {
+          const Node& node = graph_.nodes[use.node];
+          functions += node.op == Op::map && is_transcendental(node.fn) ? 1 : 0;
+        }
+      }
+      return functions;
+    };
+    return first.dims.back().capacity > tuning::short_row && functions_in(first) >= 2 &&
+           functions_in(second) >= 1;
   }
 
   [[nodiscard]] bool can_share_loops(const Nest& a, const Nest& b) const {

@@ -147,10 +147,13 @@ class Shaper {
     // Without mask registers, wide vectors of bools are packed and unpacked at a loss.
     if (moves_singly_ || vectors_.period > 1 || (profile_.combines_bools && !machine_.masked_bytes))
       registers = 1;
-    // Each value that is kept for later outputs holds its registers until they have read it.
+    // Each value that is kept for later outputs holds its registers until they have read it. Beside
+    // a long function, spilling those costs less than waiting would.
     const auto kept = std::ranges::count_if(
         nest_.outputs, [&](NodeId id) { return graph_.nodes[id].op == Op::map; });
-    while (registers > 1 && registers * (kept + 2) > machine_.vector_registers) registers /= 2;
+    while (!profile_.has_long_chain && registers > 1 &&
+           registers * (kept + 2) > machine_.vector_registers)
+      registers /= 2;
     // A loop that goes down columns should take a whole cache line of each.
     const bool goes_down = std::ranges::any_of(beside_, [&](const auto& entry) {
       return nest_.dims[entry.first].capacity > most_unrolled;
