@@ -238,7 +238,10 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
   const std::int64_t width = std::int64_t{vectors.lanes} * vectors.period;
   const auto left = static_cast<double>(count % width);
   const double tail = left == 0 ? 0 : vectors.masks ? vector * masked_factor : scalar * left;
-  const bool is_straight = count == width && !folds && (axes & ~profile.fixed) == 0;
+  const bool is_straight = count == width && !folds && (axes & ~profile.fixed) == 0 &&
+                           std::ranges::all_of(movements, [](Movement one) {
+                             return one.kind == Movement::uniform || one.kind == Movement::dense;
+                           });
   const double starts = is_straight ? 0 : times(~(axes | (folds ? 0 : inside)), false);
   const double folding =
       folds ? times(~profile.reduced, false) * profile.reductions * 2 * std::log2(vectors.lanes)

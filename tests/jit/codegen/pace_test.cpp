@@ -58,6 +58,31 @@ TEST_CASE("Pipelined rows are right with fewer rows than stages, with many, and 
   }
 }
 
+TEST_CASE("The stages of a pipeline share one loop") {
+  const Tensor x = Tensor::empty<float>({64, 1024});
+  const std::string loops = three_passes({.threads = 1}).compile(x, x.clone()).dump(Stage::loops);
+  // The first loop along a row reads a later row of x and stores an earlier one of y.
+  const std::size_t loop = loops.find("for a1");
+  CHECK(loops.find("arg0[", loop) < loops.find("for a1", loop + 1));
+  CHECK(loops.find("arg1[", loop) < loops.find("for a1", loop + 1));
+}
+
+TEST_CASE("Long chains of functions get loops of their own") {
+  const auto nests = [](bool is_long) {
+    const auto chain = kernel("chain", [=](In<float> x, Out<float> y) {
+      const Tile t = load(x(all, all));
+      const Tile first = is_long ? Tile(log(exp(t) + 1)) : Tile(exp(t));
+      store(y(all, all), tanh(first) + first);
+    });
+    const Tensor x = Tensor::empty<float>({2, 512});
+    const std::string text = chain.compile(x, x.clone()).dump(Stage::schedule);
+    const std::string group = text.substr(0, text.find("otherwise"));
+    return group.find("nest over") == group.rfind("nest over") ? 1 : 2;
+  };
+  CHECK(nests(false) == 1);
+  CHECK(nests(true) == 2);
+}
+
 TEST_CASE("Pipelined rows are right when they are gathered from scattered pages") {
   const SmallPages small;
   const auto body = [](In<float> table, In<std::int32_t> ids, Out<float> y) {
