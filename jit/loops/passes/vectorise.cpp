@@ -137,6 +137,34 @@ bool only_reduces(const Body& body) {
 }
 
 /// Whole trips first, then whole registers, then the tail.
+/// Whether iterations can be done again to no effect, and would otherwise store under a mask.
+bool may_repeat(const Program& program, const Statement& loop) {
+  const Atom counter{AtomKind::variable, defined_by(loop)};
+  std::set<int> loaded;
+  std::set<int> stored;
+  bool needs_mask = false;
+  for (const Statement& statement : loop.body) {
+    if (const auto* store = statement.as<Store>()) {
+      if (store->is_volatile || program.facts(store->to.offset).has_data ||
+          program.indices().coefficient(store->to.offset, counter).value_or(0) == 0)
+        return false;
+      stored.insert(program[store->to.pointer].memory);
+      needs_mask = needs_mask || !store->is_padded;
+    } else if (const auto* load = statement.computes<Load>()) {
+      if (load->is_volatile || !program.indices().coefficient(load->from.offset, counter))
+        return false;
+      loaded.insert(program[load->from.pointer].memory);
+    } else if (statement.computes<Apply>() != nullptr
+                   ? statement.computes<Apply>()->is_scan
+                   : statement.computes<Literal>() == nullptr &&
+                         statement.computes<FromIndex>() == nullptr &&
+                         statement.as<Prefetch>() == nullptr) {
+      return false;
+    }
+  }
+  return needs_mask && std::ranges::none_of(stored, [&](int one) { return loaded.contains(one); });
+}
+
 void vectorise_loop(Builder& builder, const Statement& statement) {
   Program& program = builder.program;
   const For loop = *statement.as<For>();
@@ -145,9 +173,10 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
   const Integer end = program.integer(loop.end);
   Integer done = begin;
   std::int64_t left = loop.most;
-  const auto add_loop = [&](Integer to, int lanes, int copies, bool is_masked) {
+  const auto add_loop = [&](Integer to, int lanes, int copies, bool is_masked,
+                            bool is_last = false) {
     builder.where = statement.where;
-    const bool is_tail = lanes * copies < shape.lanes * shape.copies || is_masked;
+    const bool is_tail = lanes * copies < shape.lanes * shape.copies || is_masked || is_last;
     For made =
         builder.loop(program[loop.counter].name + (is_tail ? ".tail" : ""), done, to, lanes, left);
     done = to;
@@ -181,6 +210,14 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
   }
   add_whole(shape.lanes, shape.copies);
   const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
+  // A last vector that overlaps the one before is quicker than a mask, or than single elements.
+  if (!is_even && shape.copies == 1 && (end - begin).range().low >= shape.register_lanes &&
+      may_repeat(program, statement)) {
+    add_whole(shape.register_lanes, 1);
+    done = end - shape.register_lanes;
+    left = shape.register_lanes;
+    return add_loop(end, shape.register_lanes, 1, false, true);
+  }
   const bool is_masked = shape.tail == Tail::masked;
   // The lanes of joined axes may follow a pattern that only whole trips keep.
   if (is_masked ? is_even : shape.copies % 2 == 0 || shape.copies == 1)

@@ -104,7 +104,7 @@ TEST_CASE_METHOD(Sample, "cascade: a sum stays whole if it is short, in order or
   check_left_alone(cascade_sums);
 }
 
-TEST_CASE_METHOD(Sample, "vectorise: whole trips, then whole registers, then single elements") {
+TEST_CASE_METHOD(Sample, "vectorise: whole trips, then whole registers, then one that overlaps") {
   loop("i", number(45), [&](Integer i) { store(y, i, load("t", x, i)); }).shape = {16, 8};
   check_pass(vectorise, R"(
     for i in [0, 32) step 16:
@@ -113,9 +113,23 @@ TEST_CASE_METHOD(Sample, "vectorise: whole trips, then whole registers, then sin
     for i.tail in [32, 40) step 8:
       t: f32x8 = x[i.tail + lane]
       y[i.tail + lane] = t
-    for i.tail'1 in [40, 45):
-      t: f32 = x[i.tail'1]
-      y[i.tail'1] = t
+    for i.tail'1 in [37, 45) step 8:
+      t: f32x8 = x[lane + i.tail'1]
+      y[lane + i.tail'1] = t
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "vectorise: an update in place ends with single elements") {
+  loop("i", number(13), [&](Integer i) {
+    store(y, i, b.apply(Fn::neg, DType::f32, {load("t", y, i)}));
+  }).shape = {8, 8};
+  check_pass(vectorise, R"(
+    for i in [0, 8) step 8:
+      t: f32x8 = y[i + lane]
+      y[i + lane] = neg(t)
+    for i.tail in [8, 13):
+      t: f32 = y[i.tail]
+      y[i.tail] = neg(t)
   )");
 }
 
