@@ -193,8 +193,10 @@ class GroupPlanner {
       if (!own || profiles[i].needs_order ||
           has_axis(profiles[i].reduced | profiles[i].sequential, 0) || is_blocked)
         return {};
-      all = {std::min(all.lanes, own->lanes), 1, all.masks && own->masks, all.cost + own->cost};
+      all = {std::min(all.lanes, own->lanes), 1, all.masks && own->masks,
+             all.cost + (own->cost * own->lanes)};
     }
+    all.cost /= all.lanes;  // A nest that could have had more lanes takes more trips.
     return all;
   }
 
