@@ -59,12 +59,22 @@ class NestLowering {
       const int axis = std::bit_width(nest_.reduced) - 1;
       const Rows all = ranges_[axis];
       start_results();
-      const For blocks = b_.loop("block", all.first, all.count, nest_.reduced_block, all.most);
-      b_.nest(blocks, [&] {
-        const Integer first = program_.value_of(blocks.counter);
-        ranges_[axis] = {first, min(all.count - first, nest_.reduced_block), nest_.reduced_block};
+      // Each block takes a step in each of a few long runs, which the hardware can fetch ahead in.
+      const std::int64_t size = nest_.reduced_block;
+      const Integer run = floor_div(max(all.count, 0), size);
+      const auto add_block = [&](Rows block) {
+        ranges_[axis] = block;
         when_live(~inner_ & ~1U, [&] { outer_loops(); });
+      };
+      const For blocks = b_.loop("block", all.first, run, 1, all.most / size);
+      spacing_.emplace(axis, run);
+      b_.nest(blocks, [&] {
+        add_block({program_.value_of(blocks.counter), program_.constant(size), size});
       });
+      spacing_.clear();
+      const Integer whole = run * size;
+      b_.when({less(whole, all.count)},
+              [&] { add_block({whole, min(all.count - whole, size - 1), size - 1}); });
     }
     context_.unbind({AtomKind::axis, 0});
   }
@@ -91,7 +101,9 @@ class NestLowering {
       prefetch();
       return loops(all.subspan(1), inside);
     }
-    const Integer begin = inner == 1 ? range.first : program_.constant(0);
+    const auto spacing = spacing_.find(loop.axis);
+    const bool is_spaced = spacing != spacing_.end();
+    const Integer begin = inner == 1 && !is_spaced ? range.first : program_.constant(0);
     For made = b_.loop(loop.axis == 0 ? "row" : fmt::format("a{}", loop.axis), begin,
                        begin + (range.count * inner), 1, range.most * inner);
     if (has_shapes_) made.shape = loop.shape;
@@ -102,6 +114,7 @@ class NestLowering {
         context_.bind({AtomKind::axis, axis}, mod(rest, nest_.dims[axis].capacity));
         rest = floor_div(rest, nest_.dims[axis].capacity);
       }
+      if (is_spaced) rest = rest * spacing->second;
       context_.bind({AtomKind::axis, loop.axis}, rest + (range.first - begin));
       open_ |= ((1U << loop.joined) - 1) << loop.axis;
       prefetch();
@@ -303,6 +316,7 @@ class NestLowering {
   std::span<const NestLoop> kept_;
   std::span<const NestLoop> folded_;
   std::vector<Rows> ranges_;                  ///< Of each axis.
+  std::map<int, Integer> spacing_;            ///< Of the axes whose range is not of neighbours.
   std::uint32_t open_ = 0;                    ///< The axes whose loops have been entered.
   std::vector<detail::Prefetch> prefetches_;  ///< Those that are yet to be issued.
   std::map<NodeId, VarId> states_;
