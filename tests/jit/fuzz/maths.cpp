@@ -58,7 +58,11 @@ Expr Generator::float_function(DType type, const Shape& shape, int depth) {
       const Expr side = positive();
       return in_eighths(binary("tw::hypot", side, small()), 13);
     }
-    case 5: return in_eighths(binary("tw::pow", positive(), literal(type, 3)), 729);
+    case 5: {
+      // The base gives the result its shape, so it may not broadcast.
+      const Expr base = binary("+", unary("tw::abs", small()), literal(type, 1));
+      return in_eighths(binary("tw::pow", base, literal(type, 3)), 729);
+    }
     case 6: {
       const Expr flag = cast(type, operand(DType::boolean, shape, depth, true));
       return binary("tw::copysign", any(), binary("-", binary("+", flag, flag), literal(type, 1)));
