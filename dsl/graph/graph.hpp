@@ -21,6 +21,7 @@
 #include <tilewright/dtype.hpp>
 #include <tilewright/error.hpp>
 #include <tilewright/space.hpp>
+#include <tilewright/tensor.hpp>
 
 #include "dsl/graph/index.hpp"
 
@@ -68,6 +69,8 @@ enum class Op : std::uint8_t {
   matmul,     ///< [M, K] by [K, N] over the shorter K. Operands are both floats of up to 32 bits
   ///< (giving f32), both f64, both 8-bit integers (giving i32), or of the result's type.
   ///< At rank 3 there is one product for each partition, and axis 0 broadcasts.
+  ///< With a `scaling()`, the operands are bytes, and two more are their f32 scales: the exact sum
+  ///< of each of the smaller blocks, times the product of its two scales, is added up in f32.
   // Statements.
   store,    ///< Operand 0, of the buffer's type, which broadcasts, to `access`, where `mask` holds.
             ///< The access's lengths are already cut to the value's. The last write to an element
@@ -77,6 +80,13 @@ enum class Op : std::uint8_t {
   print,     ///< Operand 0, after `label()`.
   loop,      ///< Runs `body` for `loop()`.
   when,      ///< Runs `body` if `index` is not zero.
+};
+
+/// How many steps along K share a scale, in each operand of a matmul. One divides the other.
+struct Scaling {
+  std::int64_t of_a = 1;
+  std::int64_t of_b = 1;
+  auto operator<=>(const Scaling&) const = default;
 };
 
 /// What only one kind of node has. Asking a node for another kind's throws.
@@ -94,7 +104,9 @@ using Label = Holds<struct LabelTag, std::string>;
 using Loop = Holds<struct LoopTag, LoopId>;
 /// While tracing, a load with no access yet reads this variable of the trace.
 using Variable = Holds<struct VariableTag, std::int32_t>;
-using Any = std::variant<std::monostate, Bits, Parameter, Bytes, Buffer, Label, Loop, Variable>;
+using Scales = Holds<struct ScalesTag, Scaling>;
+using Any =
+    std::variant<std::monostate, Bits, Parameter, Bytes, Buffer, Label, Loop, Variable, Scales>;
 }  // namespace payload
 
 struct Node {
@@ -111,7 +123,10 @@ struct Node {
   payload::Any payload;
   std::uint32_t axes = 0;  ///< Bit d stands for axis d.
   bool ordered = false;    ///< reduce: strictly in index order.
-  bool atomic = false;     ///< store.
+  /// reduce: it is the max or the min of a pair that only tell whether all the elements are equal,
+  /// and if so to what. Where they are not, any two results that differ will do.
+  bool seeks_equals = false;
+  bool atomic = false;  ///< store.
   /// An atomic store that is a value too: each element's old contents, or zero if it is left out.
   bool fetches = false;
   /// Set on a tile that the user loaded, made or assigned, which counts against that space's limit.
@@ -127,6 +142,8 @@ struct Node {
   [[nodiscard]] BufferId declared() const { return std::get<payload::Buffer>(payload).value; }
   [[nodiscard]] const std::string& label() const { return std::get<payload::Label>(payload).value; }
   [[nodiscard]] LoopId loop() const { return std::get<payload::Loop>(payload).value; }
+  [[nodiscard]] bool is_scaled() const { return std::holds_alternative<payload::Scales>(payload); }
+  [[nodiscard]] Scaling scaling() const { return std::get<payload::Scales>(payload).value; }
 };
 
 /// A condition on each live, unmasked element of an access: 0 <= index < size.
@@ -198,7 +215,7 @@ struct Parameter {
   std::vector<bool> unit_stride;
   /// Set if a reshape had to know whether the tensor is dense and row-major.
   std::optional<bool> dense;
-  bool packed = false;  ///< The argument came from `pack` and has panels.
+  std::optional<Packing> packing;  ///< Set if the argument came from `pack` and has panels.
 };
 
 /// Its index runs over begin, begin + step, ... while below end.

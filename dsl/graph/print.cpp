@@ -86,6 +86,8 @@ std::string print_operation(const Graph& graph, const Node& node) {
     case Op::sort:
       return fmt::format("sort {} along {}{}", print_operands(node), print_axes(node),
                          node.fn == Fn::max ? " descending" : "");
+    case Op::matmul:
+      return fmt::format("{}matmul {}", node.is_scaled() ? "scaled_" : "", print_operands(node));
     case Op::declare: return print_declaration(graph, node.declared());
     case Op::print:
       return fmt::format("print \"{}\" {}", one_line(node.label()), print_operands(node));
@@ -108,7 +110,7 @@ std::string print_parameter(const Graph& graph, std::size_t number) {
   }
   return fmt::format("{} {} : {}[{}]{}", kinds[static_cast<std::size_t>(parameter.kind)],
                      print_buffer(graph, parameter.buffer), name_of(parameter.type), sizes,
-                     parameter.packed ? " packed" : "");
+                     parameter.packing ? " packed" : "");
 }
 
 void print_block(const Graph& graph, BlockId block, const std::string& indent, std::string& text) {

@@ -78,6 +78,16 @@ class Writer {
         payload);
   }
 
+  void put(const Scaling& scaling) {
+    const auto& [of_a, of_b] = scaling;
+    all(of_a, of_b);
+  }
+
+  void put(const Packing& packing) {
+    const auto& [axis, block, head, keep_unpacked] = packing;
+    all(axis, block, head, keep_unpacked);
+  }
+
   void put(const Dim& dim) {
     const auto& [capacity, length] = dim;
     all(capacity, length);
@@ -85,9 +95,9 @@ class Writer {
 
   void put(const Node& node) {
     const auto& [op, fn, type, dims, operands, access, mask, address, index, body, payload, axes,
-                 ordered, atomic, fetches, space, name, block, where] = node;
+                 ordered, seeks_equals, atomic, fetches, space, name, block, where] = node;
     all(op, fn, type, dims, operands, access, mask, address, index, body, payload, axes, ordered,
-        atomic, fetches, space, block, where);
+        seeks_equals, atomic, fetches, space, block, where);
     label(name);
   }
 
@@ -111,8 +121,8 @@ class Writer {
   }
 
   void put(const Parameter& parameter) {
-    const auto& [kind, type, buffer, sizes, unit_stride, dense, packed] = parameter;
-    all(kind, type, buffer, sizes, unit_stride, dense, packed);
+    const auto& [kind, type, buffer, sizes, unit_stride, dense, packing] = parameter;
+    all(kind, type, buffer, sizes, unit_stride, dense, packing);
   }
 
   void put(const Loop& loop) {

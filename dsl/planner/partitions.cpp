@@ -34,8 +34,9 @@ class RowFollower {
     if (node.op == Op::view) return read(node, of_node_[node.operands[0]]);
     if (node.op == Op::load && of_buffer_[buffer] != none) return read(node, of_buffer_[buffer]);
     if (node.op == Op::matmul && node.dims.size() == 2) {
-      const int left = of_node_[node.operands[0]];
-      const int right = of_node_[node.operands[1]];
+      // Scales follow the operands, in the same order.
+      const int left = std::max(of_node_[node.operands[0]], of_node_[node.operands.end()[-2]]);
+      const int right = std::max(of_node_[node.operands[1]], of_node_[node.operands.back()]);
       if (left == 1 || right == 0) use_ = RowUse::combined;
       return std::max(left, right);
     }

@@ -1,4 +1,4 @@
-// The two operations on matrices.
+// The operations on matrices.
 #include <fmt/core.h>
 
 #include "dsl/trace/lazy.hpp"
@@ -60,6 +60,30 @@ bool can_multiply(DType a, DType b) {
   return (is_byte(a) && is_byte(b)) || (a == b && a != DType::boolean);
 }
 
+/// The size of the blocks that `scales` has one element for, along the axis of `bytes` that is K.
+std::int64_t block_of(Trace& trace, InstTile bytes, InstTile scales, int k, char name) {
+  if (!is_byte(trace.type_of(bytes)) || !is_float(trace.type_of(scales)) ||
+      trace.type_of(scales) == DType::f64) {
+    trace.fail("dtype-mismatch",
+               fmt::format("scaled_matmul takes int8_t or uint8_t with scales of float or a "
+                           "narrower one, but {} holds {} and its scales {}. Convert them with "
+                           "tw::cast",
+                           name, name_of(trace.type_of(bytes)), name_of(trace.type_of(scales))));
+  }
+  const Dims own = trace.dims_of(bytes);
+  const Dims given = trace.dims_of(scales);
+  if (own[k].capacity % given[k].capacity != 0 ||
+      (given[1 - k].capacity != own[1 - k].capacity && given[1 - k].capacity != 1)) {
+    trace.fail("shape-mismatch",
+               fmt::format("in scaled_matmul, {} is {} and its scales are {}. They must be {}, for "
+                           "some block that divides K",
+                           name, describe(own), describe(given),
+                           k == 1 ? "[M, K / block]" : "[K / block, N]"));
+  }
+  note_join(trace, {own[1 - k]}, {given[1 - k]});
+  return own[k].capacity / given[k].capacity;
+}
+
 InstTile transposed(Trace& trace, InstTile value) {
   if (value == none) return none;
   const Dims dims = trace.dims_of(value);
@@ -84,6 +108,38 @@ TileHandle matmul(const Operand& a, const Operand& b, DType type, Location where
     return is_float(left_type) || is_byte(left_type) ? value : convert(trace, value, type);
   };
   Node node = make_node(Op::matmul, type, dims, {operand(left), operand(right)});
+  return hold_in(trace, {trace.add(std::move(node))}, Space::psum);
+}
+
+TileHandle scaled_matmul(const Operand& a, const Operand& a_scales, const Operand& b,
+                         const Operand& b_scales, Location where) {
+  Trace& trace = enter(where);
+  std::vector<InstTile> operands;
+  for (const Operand* operand : {&a, &b, &a_scales, &b_scales})
+    operands.push_back(or_else(trace, matrix(trace, *operand, "scaled_matmul"), 0));
+  Dims dims = product_dims(trace, trace.dims_of(operands[0]), trace.dims_of(operands[1]));
+  const Scaling scaling{block_of(trace, operands[0], operands[2], 1, 'a'),
+                        block_of(trace, operands[1], operands[3], 0, 'b')};
+  if (std::max(scaling.of_a, scaling.of_b) % std::min(scaling.of_a, scaling.of_b) != 0) {
+    trace.fail("shape-mismatch",
+               fmt::format("in scaled_matmul, a has blocks of {} and b of {}. One size must divide "
+                           "the other",
+                           scaling.of_a, scaling.of_b));
+  }
+  // The sum of so many products of bytes fits in 32 bits.
+  constexpr std::int64_t largest_block = 32768;
+  if (std::min(scaling.of_a, scaling.of_b) > largest_block) {
+    trace.fail("limit-exceeded",
+               fmt::format("in scaled_matmul, a block has {} elements, and the limit is {}",
+                           std::min(scaling.of_a, scaling.of_b), largest_block));
+  }
+  for (const int side : {0, 1}) {
+    InstTile& scales = operands[side + 2];
+    scales = convert(trace, scales, DType::f32);
+    dims[side] = meet(trace, dims[side], trace.dims_of(scales)[side]).value_or(dims[side]);
+  }
+  Node node = make_node(Op::matmul, DType::f32, dims, operands);
+  node.payload = payload::Scales{scaling};
   return hold_in(trace, {trace.add(std::move(node))}, Space::psum);
 }
 

@@ -149,6 +149,7 @@ class Moments {
     const InstTile bits = map(trace_, Fn::bitcast, integer, {values});
     const InstTile highest = fold(Fn::max, bits);
     const InstTile lowest = fold(Fn::min, bits);
+    trace_.graph.nodes[highest].seeks_equals = trace_.graph.nodes[lowest].seeks_equals = true;
     const InstTile rounded = average(values);
     const InstTile all_equal = map(trace_, Fn::equal, DType::boolean, {lowest, highest});
     return map(trace_, Fn::select, type_,

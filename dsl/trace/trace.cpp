@@ -34,7 +34,7 @@ void declare_parameter(lang::Trace& trace, ParameterType type, const ArgumentFac
   parameter.type = type.type;
   if (type.kind == ParameterKind::scalar) return;
   lang::check_rank(trace, facts.sizes.size());
-  parameter.packed = facts.packed;
+  parameter.packing = facts.packing;
   parameter.sizes.resize(facts.sizes.size());
   Buffer buffer;
   for (int dim = 0; dim < std::ssize(facts.sizes); ++dim) {

@@ -16,11 +16,11 @@ namespace tilewright::detail {
 struct ArgumentFacts {
   std::vector<std::int64_t> sizes;
   std::vector<std::int64_t> strides;  ///< In elements.
-  bool packed = false;
+  std::optional<Packing> packing{};
 };
 
 /// The graph of `body`. Graph::parameters says which facts it depends on: it serves every call
-/// whose arguments have the same ranks and `packed`, the sizes that are set there, stride 1 where
+/// whose arguments have the same ranks and `packing`, the sizes that are set there, stride 1 where
 /// `unit_stride` is set and, if `dense` is set, the same answer from `is_dense`. Traces on
 /// different threads, and one inside another's lambda, do not disturb each other.
 Graph trace(const Body& body, const std::string& name, Location where,

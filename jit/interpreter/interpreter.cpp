@@ -111,6 +111,12 @@ class Run {
         return sort(node, site.box, values_[node.operands[0]],
                     node.operands.size() > 1 ? &values_[node.operands[1]] : nullptr);
       default:
+        if (node.is_scaled()) {
+          std::vector<Value> operands;
+          operands.reserve(node.operands.size());
+          for (const NodeId operand : node.operands) operands.push_back(values_[operand]);
+          return scaled_matmul(node.scaling(), site.box, operands);
+        }
         if (node.dims.size() == 3)
           return matmuls(node.type, site.box, values_[node.operands[0]], values_[node.operands[1]]);
         return matmul(node.type, site.box, values_[node.operands[0]], values_[node.operands[1]]);

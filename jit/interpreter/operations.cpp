@@ -263,6 +263,32 @@ Value matmul(DType type, const Box& box, const Value& left, const Value& right) 
   return result;
 }
 
+Value scaled_matmul(Scaling scaling, const Box& box, const std::vector<Value>& operands) {
+  const std::int64_t block = std::min(scaling.of_a, scaling.of_b);
+  const std::int64_t depth =
+      std::min({operands[0].box[1], operands[1].box[0], operands[2].box[1] * scaling.of_a,
+                operands[3].box[0] * scaling.of_b});
+  // Part of an operand from a position on K, with the result's size along its other axis.
+  const auto part = [&](const Value& all, int k, std::int64_t first, const Box& sizes) {
+    Box steps = dense_steps(all.box);
+    const std::int64_t start = first * steps[k];
+    for (const int d : {0, 1}) steps[d] = all.box[d] == 1 ? 0 : steps[d];
+    return pick(all, sizes, affine_field(sizes, start, steps));
+  };
+  Value total = filled(DType::f32, box);
+  for (std::int64_t k = 0; k < depth && count_of(box) > 0; k += block) {
+    const std::int64_t count = std::min(block, depth - k);
+    const Value sums = matmul(DType::i32, box, part(operands[0], 1, k, {box[0], count}),
+                              part(operands[1], 0, k, {count, box[1]}));
+    const Value scales =
+        matmul(DType::f32, box, part(operands[2], 1, k / scaling.of_a, {box[0], 1}),
+               part(operands[3], 0, k / scaling.of_b, {1, box[1]}));
+    const Value term = map(Fn::mul, DType::f32, {map(Fn::cast, DType::f32, {sums}), scales});
+    total = map(Fn::add, DType::f32, {std::move(total), term});
+  }
+  return total;
+}
+
 Value matmuls(DType type, const Box& box, const Value& left, const Value& right) {
   Value result = filled(type, box);
   std::size_t filled_so_far = 0;

@@ -17,7 +17,9 @@ Value transpose(const Box& box, const Value& operand);
 /// `live` is the second operand, or null.
 Value sort(const Node& node, const Box& box, const Value& keys, const Value* live);
 Value matmul(DType type, const Box& box, const Value& left, const Value& right);
-/// The same at rank 3.
+/// `operands` are the two of bytes, then their scales.
+Value scaled_matmul(Scaling scaling, const Box& box, const std::vector<Value>& operands);
+/// The same as `matmul` at rank 3.
 Value matmuls(DType type, const Box& box, const Value& left, const Value& right);
 
 }  // namespace tilewright::detail::interpreter

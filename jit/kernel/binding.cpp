@@ -4,6 +4,7 @@
 
 #include "jit/kernel/scalar.hpp"
 #include "runtime/launch/launch.hpp"
+#include "runtime/tensor/panels.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -52,6 +53,18 @@ Binding::Binding(const Definition& definition, const std::vector<Argument>& argu
                  Location call)
     : site_{definition.name, call} {
   bind(definition, arguments);
+}
+
+std::vector<std::int64_t> Binding::unpacked_slots(std::vector<Tensor>& held) const {
+  std::vector<std::int64_t> copy(slots().begin(), slots().end());
+  std::int64_t* slot = copy.data();
+  for (const Passed& argument : passed()) {
+    const Tensor* tensor = argument.tensor;
+    if (tensor != nullptr && has_only_panels(*tensor))
+      tensor = &held.emplace_back(unpacked(*tensor));
+    slot = tensor == nullptr ? slot + 1 : write_slots(*tensor, slot);
+  }
+  return copy;
 }
 
 void Binding::refuse_count(const Definition& definition) const {

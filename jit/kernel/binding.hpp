@@ -20,6 +20,8 @@ class Binding {
 
   [[nodiscard]] std::span<const Passed> passed() const { return {passed_.data(), count_}; }
   [[nodiscard]] std::span<const std::int64_t> slots() const { return {slots_.data(), slot_count_}; }
+  /// The slots for code that reads no panels. Tensors that have nothing else are copied to `held`.
+  [[nodiscard]] std::vector<std::int64_t> unpacked_slots(std::vector<Tensor>& held) const;
   [[nodiscard]] Location call() const { return site_.where; }
 
  private:

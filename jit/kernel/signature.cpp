@@ -1,4 +1,5 @@
 #include "jit/kernel/signature.hpp"
+#include "runtime/tensor/panels.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -13,7 +14,7 @@ Expectation expectation_of(const Parameter& parameter) {
   }
   if (parameter.dense)
     expected.density = *parameter.dense ? Expectation::dense : Expectation::not_dense;
-  expected.packed = parameter.packed ? 1 : 0;
+  if (parameter.packing) expected.set_packing(code_of(*parameter.packing));
   return expected;
 }
 
@@ -40,7 +41,8 @@ std::vector<ArgumentFacts> facts_of(std::span<const Passed> arguments) {
   std::vector<ArgumentFacts> facts(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (const Tensor* tensor = arguments[i].tensor) {
-      facts[i] = {tensor->shape(), tensor->strides(), tensor->is_packed()};
+      facts[i] = {tensor->shape(), tensor->strides(),
+                  packing_of(TensorInternals::packing(*tensor))};
     }
   }
   return facts;
@@ -71,7 +73,7 @@ bool serves(std::span<const Expectation> signature, std::span<const Passed> argu
     if (tensor == nullptr) continue;
     const Expectation& expected = signature[i];
     const bool fits = expected.shape_fits(*tensor) && expected.same_as == arguments[i].same_as &&
-                      (expected.packed != 0) == tensor->is_packed();
+                      expected.packing() == TensorInternals::packing(*tensor);
     if (!fits || !suits_strides(expected, *tensor)) return false;
   }
   return true;

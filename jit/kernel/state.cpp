@@ -11,6 +11,7 @@
 #include "jit/kernel/fault_site.hpp"
 #include "jit/kernel/names.hpp"
 #include "runtime/launch/launch.hpp"
+#include "runtime/tensor/panels.hpp"
 
 namespace tilewright {
 namespace {
@@ -81,7 +82,9 @@ WindowCounts KernelState::run(const Binding& binding, bool count_windows) {
   const Options& options = definition_.options;
   const Variant& variant = *variant_for(binding, count_windows);
   if (variant.source == CodeSource::none) {
-    interpret(variant.plan.graph, binding.slots(), {.stop_at_nan = options.stop_at_nan});
+    std::vector<Tensor> held;
+    interpret(variant.plan.graph, binding.unpacked_slots(held),
+              {.stop_at_nan = options.stop_at_nan});
     return {};
   }
   if (!variant.code) {
@@ -92,13 +95,20 @@ WindowCounts KernelState::run(const Binding& binding, bool count_windows) {
                     definition_.name, name_of(options.isa)),
         binding.call());
   }
-  const auto run_code = [&](const Code& code) {
-    return launch(code.linked.entry(), code.footprint, binding.slots().data(), options.threads,
+  const auto run_code = [&](const Code& code, std::span<const std::int64_t> slots) {
+    return launch(code.linked.entry(), code.footprint, slots.data(), options.threads,
                   count_windows ? Windows::counted : Windows::kept, binding.call());
   };
-  LaunchResult result = run_code(*variant.code);
-  if (result.fault.kind == FaultKind::paged_tensor)
-    result = run_code(paged_code(variant, binding.call()));
+  LaunchResult result = run_code(*variant.code, binding.slots());
+  if (result.fault.kind == FaultKind::paged_tensor) {
+    const Code& code = paged_code(variant, binding.call());
+    std::vector<Tensor> held;
+    const bool lacks_elements = std::ranges::any_of(binding.passed(), [](const Passed& argument) {
+      return argument.tensor != nullptr && has_only_panels(*argument.tensor);
+    });
+    result = lacks_elements ? run_code(code, binding.unpacked_slots(held))
+                            : run_code(code, binding.slots());
+  }
   const Fault& fault = result.fault;
   if (fault.kind != FaultKind::none)
     throw fault_error(fault, site_of(variant.plan.graph, fault.node, fault.bound));

@@ -28,6 +28,12 @@ inline auto chunks(std::int64_t count, std::int64_t most) {
   return tiles(count, std::min(std::max<std::int64_t>(count, 1), most));
 }
 
+/// For a kernel that needs more than `sunda` allows.
+inline Options on_cpu(Options options) {
+  options.target = Target::cpu();
+  return options;
+}
+
 /// `x` with at least `rank` dimensions; those added come first.
 template <class T>
 TensorView<T> with_rank(TensorView<T> x, int rank) {

@@ -21,6 +21,7 @@ struct Pass {
 constexpr auto graph_passes = std::to_array<Pass<Schedule>>({
     {"batched-products", [](Schedule& schedule) { expand_batched_products(schedule.graph); }},
     {"remove-dead-values", [](Schedule& schedule) { remove_dead_values(schedule.graph); }},
+    {"unassemble", [](Schedule& schedule) { unassemble(schedule.graph); }},
     {"large-tiles", cut_large_tiles},
     // Slices are known by their symbolic lengths, which specialising folds away.
     {"tile-sizes", choose_tile_sizes},
@@ -58,6 +59,7 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     {"hoist", loops::hoist_invariants},
     {"pipeline", loops::fuse_stages},
     {"cascade", loops::cascade_sums},
+    {"runs", loops::split_runs},
     {"borders", loops::split_borders},
     {"vectorise", loops::vectorise},
     {"unroll", loops::unroll},
@@ -73,6 +75,7 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     {"simplify-again", loops::simplify},
     {"remove-unused", loops::remove_unused},
     {"hoist-again", loops::hoist_invariants},
+    {"checks", loops::merge_checks},
     {"order", loops::order_for_registers},
     {"allocate", loops::place_allocations},
 });

@@ -60,8 +60,9 @@ struct FromIndex {
 /// `fn` of the operands, lane by lane. Fn::max may have more than two.
 struct Apply {
   Fn fn = Fn::add;
-  bool is_nonpositive = false;  ///< Of the operand of an exponential.
-  bool is_scan = false;         ///< It takes its second operand into the state that is its first.
+  bool is_nonpositive = false;   ///< Of the operand of an exponential.
+  bool is_scan = false;          ///< It takes its second operand into the state that is its first.
+  std::optional<DType> parts{};  ///< It works apart on each of these that an element holds.
 };
 /// Lanes where `mask` is false are zero. A result wider than the pointer's elements holds several.
 struct Load {
@@ -84,11 +85,17 @@ struct Dot {
   const Instruction* instruction = nullptr;
 };
 
+/// The entry at each position in the operand, of a table of `look_up_entries`. If those are bytes,
+/// each byte of an element is a position.
+struct LookUp {
+  std::string entries;
+};
+
 // Statements.
 
 struct Let {
   VarId result = none;
-  std::variant<Literal, FromIndex, Apply, Load, Read, Fold, Shuffle, Dot> operation;
+  std::variant<Literal, FromIndex, Apply, Load, Read, Fold, Shuffle, Dot, LookUp> operation;
   std::vector<VarId> operands{};
 };
 
@@ -202,6 +209,8 @@ struct Call {
 /// No access to memory moves past it. With `drains`, streaming stores are complete after it.
 struct Fence {
   bool drains = false;
+  bool ends_turn = false;  ///< The copies of an unrolled loop all come this far before any goes on.
+  bool is_free = false;    ///< That is all that it is for.
 };
 
 struct Statement;

@@ -169,26 +169,29 @@ class Printer {
   std::string value(const Let& let) {
     const DType type = program_[let.result].type;
     return std::visit(
-        Overloaded{[&](const Literal& literal) { return print_literal(type, literal.bits); },
-                   [&](const FromIndex& from) { return index(from.index); },
-                   [&](const Apply& apply) {
-                     const bool converts = apply.fn == Fn::cast || apply.fn == Fn::bitcast;
-                     return fmt::format("{}{}({})", name_of(apply.fn),
-                                        converts ? fmt::format("<{}>", name_of(type)) : "",
-                                        operands(let.operands));
-                   },
-                   [&](const Load& load) {
-                     return (load.is_volatile ? "volatile " : "") + address(load.from) +
-                            masked(load.mask);
-                   },
-                   [&](const loops::Read&) { return name(let.operands[0]); },
-                   [&](const Fold& fold) {
-                     return fmt::format("fold_{}({})", name_of(fold.fn), operand(let.operands[0]));
-                   },
-                   [&](const Shuffle& picks) { return shuffle(let, picks.lanes); },
-                   [&](const Dot& dot) {
-                     return fmt::format("{}({})", dot.instruction->name, operands(let.operands));
-                   }},
+        Overloaded{
+            [&](const Literal& literal) { return print_literal(type, literal.bits); },
+            [&](const FromIndex& from) { return index(from.index); },
+            [&](const Apply& apply) {
+              const bool converts = apply.fn == Fn::cast || apply.fn == Fn::bitcast;
+              return fmt::format("{}{}({})", name_of(apply.fn),
+                                 converts || apply.parts
+                                     ? fmt::format("<{}>", name_of(apply.parts.value_or(type)))
+                                     : "",
+                                 operands(let.operands));
+            },
+            [&](const Load& load) {
+              return (load.is_volatile ? "volatile " : "") + address(load.from) + masked(load.mask);
+            },
+            [&](const loops::Read&) { return name(let.operands[0]); },
+            [&](const Fold& fold) {
+              return fmt::format("fold_{}({})", name_of(fold.fn), operand(let.operands[0]));
+            },
+            [&](const Shuffle& picks) { return shuffle(let, picks.lanes); },
+            [&](const LookUp&) { return fmt::format("look_up({})", operands(let.operands)); },
+            [&](const Dot& dot) {
+              return fmt::format("{}({})", dot.instruction->name, operands(let.operands));
+            }},
         let.operation);
   }
 

@@ -93,12 +93,12 @@ Program::Facts Program::facts(IndexId id) const {
   return facts_[id];
 }
 
-bool Program::is_dense(IndexId id) const {
+bool Program::is_dense(IndexId id, std::int64_t step) const {
   bool has_lane = false;
   for (const Term& term : indices_[id].terms) {
     if (facts_of_atom(term.atom).lanes == 1) continue;
     const Atom& atom = indices_.atom(term.atom);
-    has_lane = is_leaf(atom.kind) && variables_[atom.a].role == Role::lane && term.scale == 1;
+    has_lane = is_leaf(atom.kind) && variables_[atom.a].role == Role::lane && term.scale == step;
     if (!has_lane) break;
   }
   return has_lane;

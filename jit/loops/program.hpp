@@ -68,8 +68,12 @@ class Program {
   };
   [[nodiscard]] Facts facts(IndexId id) const;
   [[nodiscard]] Facts facts_of_atom(AtomId id) const;
-  /// Whether an expression is a lane variable, plus terms that are no vectors.
-  [[nodiscard]] bool is_dense(IndexId id) const;
+  /// Whether an expression is a lane variable times `step`, plus terms that are no vectors.
+  [[nodiscard]] bool is_dense(IndexId id, std::int64_t step = 1) const;
+  /// How many of its pointer's elements each lane of a load holds.
+  [[nodiscard]] int width_of(const Load& load, VarId result) const {
+    return size_of(variables_[result].type) / size_of(variables_[load.from.pointer].type);
+  }
 
   /// Adds a remark, unless its line has one with that code.
   void remark(Remark added);

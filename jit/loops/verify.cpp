@@ -104,9 +104,8 @@ class Verifier {
                 require(operand(i).type == program_[let.operands.back()].type, "mixes types");
               for (const VarId id : let.operands) is_value(id, result.lanes);
             },
-            [&](const Dot& dot) {
-              require(result.lanes * size_of(result.type) == dot.instruction->vector_bytes,
-                      "does not fill its instruction");
+            [&](const auto& /*dot_or_look_up*/) {
+              for (const VarId id : let.operands) is_value(id, result.lanes);
             }},
         let.operation);
   }

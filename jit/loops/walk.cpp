@@ -70,6 +70,14 @@ void for_each_body(Body& body, const std::function<void(Body&)>& visit) {
   for_each_body(body, [&](Body& one, bool /*is_rare*/) { visit(one); });
 }
 
+void keep_stores_inside(Body& body) {
+  for_each_body(body, [](Body& inner) {
+    for (Statement& statement : inner) {
+      if (auto* store = statement.as<Store>()) store->is_padded = false;
+    }
+  });
+}
+
 std::vector<VarId> captures_of(const Program& program, const Statement& loop) {
   std::set<VarId> known = {defined_by(loop)};
   std::vector<VarId> captures;

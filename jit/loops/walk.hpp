@@ -57,6 +57,8 @@ void for_each_statement(const Body& body, const std::function<void(const Stateme
 void for_each_body(Body& body, const std::function<void(Body&)>& visit);
 /// The same, saying whether each is inside a rare branch.
 void for_each_body(Body& body, const std::function<void(Body&, bool)>& visit, bool is_rare = false);
+/// For the body of part of a loop, where a vector that ran past the end would land on the next.
+void keep_stores_inside(Body& body);
 /// The variables that a loop's body uses and that are defined outside the loop.
 std::vector<VarId> captures_of(const Program& program, const Statement& loop);
 

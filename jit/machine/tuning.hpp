@@ -52,6 +52,13 @@ constexpr std::int64_t shortest_buffered_line = 32;
 /// A line buffer holds no more rows than this.
 constexpr std::int64_t most_buffered_lines = 16;
 
+/// A run of bounds checks is tested by its extremes if it has this many for each size and base, and
+/// no more of those than the second number.
+constexpr std::int64_t least_checks_in_family = 4;
+constexpr std::size_t most_check_families = 8;
+/// A CPU overlaps the trips of a loop with this many long functions in a chain, but no more.
+constexpr int most_chained_functions = 2;
+
 // Vectors.
 
 /// Elements up to this far apart move to and from memory as whole vectors, and are shuffled.
@@ -108,10 +115,19 @@ constexpr int rows_side_by_side(std::int64_t results) {
   return results == 1 ? 6 : results == 2 ? 4 : 2;
 }
 
+/// A decoder is written out for each element of its period, so compile time limits both its size
+/// and that.
+constexpr std::size_t largest_decoder = 256;
+constexpr std::int64_t longest_written_period = 256;
+
 // Rows.
 
+/// Where a row is divided into shorter runs than this, a loop for each costs more than a gather.
+constexpr std::int64_t shortest_run = 6;
 /// In a row of no more elements than this, starting and finishing take much of the time.
 constexpr std::int64_t short_row = 128;
+/// In a longer row than this, an interior keeps its vectors where the whole loop's would be.
+constexpr std::int64_t long_row = 512;
 /// Short rows go through a group this many at a time, so that others fill the wait for a reduction.
 /// From beyond the caches, fewer make for shorter bursts of loads and stores.
 constexpr std::int64_t rows_at_once(bool from_memory) { return from_memory ? 4 : 8; }
@@ -170,6 +186,8 @@ constexpr double small_share = 8;
 constexpr std::size_t largest_survey = 512;
 /// A sum down the columns takes this many rows in single precision, and adds those in double.
 constexpr std::int64_t summed_rows = 512;
+/// So many rows, evenly spread, show that nearly any column which is not constant is not.
+constexpr std::int64_t sampled_rows = 4;
 
 // Tile sizes.
 

@@ -17,6 +17,19 @@ Reach reach_of(const Graph& graph, const Node& node);
 
 inline bool is_map(const Node& node, Fn fn) { return node.op == Op::map && node.fn == fn; }
 inline bool is_access(const Node& node) { return node.op == Op::load || node.op == Op::store; }
+
+// Rewrites add two forms that the tracer never makes.
+/// A view whose type is wider than its operand's holds as many elements as fit, side by side. They
+/// follow one another along the operand's axis in `axes`.
+inline bool is_wide_view(const Graph& graph, const Node& node) {
+  return node.op == Op::view && node.type != graph.nodes[node.operands[0]].type;
+}
+/// A constant with an operand is a table, and the operand has the position of each element in it.
+inline bool is_look_up(const Node& node) {
+  return node.op == Op::constant && !node.operands.empty();
+}
+constexpr std::int64_t look_up_entries = 16;  ///< The most that such a table has.
+
 /// The buffer of a load or a store.
 inline BufferId buffer_of(const Graph& graph, const Node& node) {
   return graph.accesses[node.access].buffer;

@@ -37,7 +37,14 @@ std::vector<Use> inputs_at(Graph& graph, const Use& use) {
     if (node.op == Op::transpose) {
       std::swap(at.front(), at.back());
     } else if (node.op == Op::matmul) {
-      at = inputs.empty() ? Coordinates{at[0], at[2]} : Coordinates{at[2], at[1]};
+      // A and B, their scales, and what each of the smaller blocks starts from.
+      if (inputs.size() >= 2) {
+        const auto [of_a, of_b] = node.scaling();
+        const std::array<std::int64_t, 3> blocks = {of_a, of_b, std::min(of_a, of_b)};
+        at[2] = graph.indices.binary(AtomKind::floor_div, at[2],
+                                     graph.indices.constant(blocks.at(inputs.size() - 2)));
+      }
+      at = inputs.size() % 2 == 0 ? Coordinates{at[0], at[2]} : Coordinates{at[2], at[1]};
     } else if (node.op == Op::view) {
       at = graph.accesses[node.access].indices;
       for (IndexId& index : at) index = at_coordinates(graph, index, use.at);

@@ -5,6 +5,7 @@
 
 #include "dsl/graph/query.hpp"
 #include "jit/rewrite/access.hpp"
+#include "jit/rewrite/coordinates.hpp"
 #include "jit/rewrite/rewrites.hpp"
 
 namespace tilewright::detail {
@@ -35,9 +36,9 @@ std::vector<std::vector<NodeId>> users_of(const Graph& graph) {
   return users;
 }
 
-std::set<BufferId> written_buffers(const Graph& graph) {
+std::set<BufferId> written_buffers(const Graph& graph, BlockId block) {
   std::set<BufferId> written;
-  for (const NodeId id : nodes_in(graph)) {
+  for (const NodeId id : nodes_in(graph, block)) {
     if (graph.nodes[id].op == Op::store) written.insert(buffer_of(graph, graph.nodes[id]));
   }
   return written;
@@ -109,6 +110,18 @@ NodeId Editor::add_view(NodeId value, const Dims& dims, std::vector<IndexId> ind
   MemrefTileND& access = graph.accesses.emplace_back();
   access.dims = dims;
   access.indices = std::move(indices);
+  return add(std::move(node));
+}
+
+NodeId Editor::add_condition(const Dims& dims, IndexId index) {
+  Node node;
+  node.op = Op::index;
+  node.type = DType::boolean;
+  node.dims = dims;
+  node.index = index;
+  for (int axis = 0; axis < std::ssize(dims); ++axis) {
+    if (!has_axis(axes_in(graph, index), axis)) node.dims[axis] = {1, graph.indices.constant(1)};
+  }
   return add(std::move(node));
 }
 

@@ -14,8 +14,8 @@ namespace tilewright::detail {
 std::vector<NodeId> nodes_in(const Graph& graph, BlockId block = 0);
 /// For each node, the nodes that take it as an input, each once.
 std::vector<std::vector<NodeId>> users_of(const Graph& graph);
-/// The buffers that some statement stores to. The others never change during a launch.
-std::set<BufferId> written_buffers(const Graph& graph);
+/// The buffers that some statement in the block stores to. The others never change while it runs.
+std::set<BufferId> written_buffers(const Graph& graph, BlockId block = 0);
 
 /// Visits every node in program order, letting a rule put nodes before it or replace it. Adding a
 /// node moves the others, so a rule holds them by id or by value.
@@ -28,6 +28,8 @@ class Editor {
   NodeId add(Node node);
   NodeId add_map(Fn fn, DType type, const Dims& dims, std::vector<NodeId> operands);
   NodeId add_literal(DType type, std::size_t rank, std::uint64_t bits);
+  /// A bool tile that holds where `index` is not zero. It has those of `dims` that this mentions.
+  NodeId add_condition(const Dims& dims, IndexId index);
   /// `value` at these indices, which may be any function of the axes.
   NodeId add_view(NodeId value, const Dims& dims, std::vector<IndexId> indices);
   /// From now on, added nodes go after the one being visited.

@@ -4,13 +4,21 @@
 
 #include "dsl/graph/query.hpp"
 #include "dsl/trace/pattern.hpp"
+#include "jit/machine/tuning.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/coordinates.hpp"
 
 namespace tilewright::detail {
 namespace {
 
-/// `id` where no clamp has any effect.
+/// Whether dividing `a` by `b` cuts the rows of a tile into runs that are worth a loop each.
+bool divides_row(const Graph& graph, IndexId a, IndexId b, const Dims& dims) {
+  const int inner = inner_axis(dims);
+  return graph.indices.as_constant(b) >= tuning::shortest_run &&
+         graph.indices.coefficient(a, {AtomKind::axis, inner}) == 1;
+}
+
+/// `id` where no clamp has any effect. Within a run, it is so but for a constant.
 IndexId unclamped(Graph& graph, IndexId id, const Dims& dims, std::uint32_t& bordered) {
   Indices& indices = graph.indices;
   const Affine sum = indices[id];
@@ -25,12 +33,28 @@ IndexId unclamped(Graph& graph, IndexId id, const Dims& dims, std::uint32_t& bor
                           is_uniform(graph, a) != is_uniform(graph, b);
       const bool wraps = atom.kind == AtomKind::mod && is_uniform(graph, b) &&
                          wraps_seldom(range_of(graph, a, dims), range_of(graph, b));
-      if (clamps || wraps) bordered |= axes_in(graph, value);
-      value = clamps || wraps ? (is_uniform(graph, a) ? b : a) : indices.binary(atom.kind, a, b);
+      const bool has_runs = (atom.kind == AtomKind::floor_div || atom.kind == AtomKind::mod) &&
+                            (is_uniform(graph, a) || divides_row(graph, a, b, dims));
+      if (clamps || wraps || has_runs) bordered |= axes_in(graph, value);
+      if (has_runs && !wraps) {
+        value = atom.kind == AtomKind::mod ? a : indices.constant(0);
+      } else {
+        value = clamps || wraps ? (is_uniform(graph, a) ? b : a) : indices.binary(atom.kind, a, b);
+      }
     }
     parts.emplace_back(value, term.scale);
   }
   return indices.combination(sum.constant, parts);
+}
+
+/// Whether some position in `id` is divided.
+bool divides(const Graph& graph, IndexId id) {
+  return std::ranges::any_of(graph.indices[id].terms, [&](const Term& term) {
+    const Atom atom = graph.indices.atom(term.atom);
+    if (is_leaf(atom.kind)) return false;
+    return (atom.kind == AtomKind::floor_div && !is_uniform(graph, atom.a)) ||
+           divides(graph, atom.a) || divides(graph, atom.b);
+  });
 }
 
 bool compares_positions(const Graph& graph, NodeId id, int depth) {
@@ -77,10 +101,18 @@ std::optional<Interior> interior_of(Graph& graph, const Node& node) {
     for (std::size_t d = 0; d < more.steps.size(); ++d)
       access.pattern.steps[d] = graph.indices.add(access.pattern.steps[d], more.steps[d]);
   }
+  interior.has_runs = std::ranges::any_of(graph.accesses[node.access].indices,
+                                          [&](IndexId id) { return divides(graph, id); });
   interior.access.mask = none;
   interior.access.access = static_cast<AccessId>(graph.accesses.size());
   graph.accesses.push_back(std::move(access));
-  if (reach_of(graph, interior.access) != Reach::tile) return {};
+  if (reach_of(graph, interior.access) == Reach::tile) return interior;
+  // Each row may start anywhere.
+  const IndexId offset = graph.accesses.back().pattern.offset;
+  const int inner = inner_axis(node.dims);
+  if (node.op != Op::load || !in_hbm(graph, node) || inner == 0 ||
+      has_axis(axes_in(graph, offset), inner))
+    return {};
   return interior;
 }
 

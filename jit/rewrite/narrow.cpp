@@ -3,53 +3,24 @@
 #include <algorithm>
 
 #include "jit/rewrite/access.hpp"
+#include "jit/rewrite/decoders.hpp"
 #include "jit/rewrite/edit.hpp"
+#include "jit/rewrite/ranges.hpp"
 #include "jit/rewrite/rewrites.hpp"
 
 namespace tilewright::detail {
 namespace {
-
-bool holds(DType type, Interval range) {
-  return range.low >= range_of_type(type).low && range.high <= range_of_type(type).high;
-}
-
-/// The exact range of `fn`, if it is a function that gives the same at any width that holds it.
-std::optional<Interval> range_of_function(Fn fn, Interval a, Interval b) {
-  const bool is_count = b.low == b.high && b.low >= 0 && b.low < 15;
-  const Interval power{std::int64_t{1} << (is_count ? b.low : 0),
-                       std::int64_t{1} << (is_count ? b.low : 0)};
-  const auto only_if = [](bool condition, Interval range) {
-    return condition ? std::optional(range) : std::nullopt;
-  };
-  switch (fn) {
-    case Fn::neg: return Interval{-a.high, -a.low};
-    case Fn::abs: return Interval{0, std::max(-a.low, a.high)};
-    case Fn::add: return Interval{a.low + b.low, a.high + b.high};
-    case Fn::sub: return Interval{a.low - b.high, a.high - b.low};
-    case Fn::mul: return fold(AtomKind::mul, a, b);
-    case Fn::min: return fold(AtomKind::min, a, b);
-    case Fn::max: return fold(AtomKind::max, a, b);
-    case Fn::select: return Interval{std::min(a.low, b.low), std::max(a.high, b.high)};
-    case Fn::shift_left: return only_if(is_count, fold(AtomKind::mul, a, power));
-    case Fn::shift_right: return only_if(is_count, fold(AtomKind::floor_div, a, power));
-    case Fn::bit_and: return only_if(b.low >= 0, {0, b.high});
-    case Fn::div:
-      return only_if(b.low == b.high && b.low > 0, {a.low / std::max<std::int64_t>(b.low, 1),
-                                                    a.high / std::max<std::int64_t>(b.low, 1)});
-    case Fn::less:
-    case Fn::less_equal:
-    case Fn::equal:
-    case Fn::not_equal: return Interval{0, 1};
-    default: return {};
-  }
-}
 
 class Narrower {
  public:
   explicit Narrower(Graph& graph) : graph_(graph), editor_(graph) {}
 
   void run() {
-    editor_.run([&](NodeId id) { visit(id); });
+    // A decoder's lanes are words, whatever its types.
+    const std::set<NodeId> decoded = only_decoded(graph_);
+    editor_.run([&](NodeId id) {
+      if (!decoded.contains(id) || graph_.nodes[id].op == Op::literal) visit(id);
+    });
   }
 
  private:
@@ -64,8 +35,7 @@ class Narrower {
   void visit(NodeId id) {
     const Node node = graph_.nodes[id];
     if (node.op == Op::literal && is_word(node.type)) {
-      const std::int64_t value = node.type == DType::i32 ? static_cast<std::int32_t>(node.bits())
-                                                         : static_cast<std::int64_t>(node.bits());
+      const std::int64_t value = integer_in(node);
       small_[id] = {id, {value, value}};
     } else if (is_map(node, Fn::cast)) {
       visit_cast(id, node);
@@ -87,6 +57,8 @@ class Narrower {
   }
 
   std::optional<Interval> range_of_result(const Node& node, Interval a, Interval b) const {
+    const bool shifts = is_map(node, Fn::shift_left) || is_map(node, Fn::shift_right);
+    if (shifts && (b.low != b.high || b.low > 14)) return {};
     if (node.op == Op::map) return range_of_function(node.fn, a, b);
     if (node.op == Op::view) return may_fault(graph_, node) ? std::nullopt : std::optional(a);
     // An extreme of nothing is the limit of its type, and a long sum needs all of its bits.

@@ -2,6 +2,7 @@
 // later.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "dsl/graph/graph.hpp"
@@ -11,12 +12,20 @@ namespace tilewright::detail {
 struct Origin {
   std::set<Atom> leaves;   ///< The indices that decide the value.
   std::set<LoopId> loops;  ///< The loops that those change with.
-  bool is_pure = true;     ///< Equal leaves give an equal value throughout a launch.
+  bool is_pure = true;     ///< Equal leaves give an equal value throughout the outermost loop.
 
   void add(const Graph& graph, IndexId id);
 };
 
-/// `written` is the graph's `written_buffers`.
-Origin origin_of(const Graph& graph, const std::set<BufferId>& written, NodeId value);
+class Origins {
+ public:
+  explicit Origins(const Graph& graph) : graph_(graph) {}
+  Origin of(NodeId value);
+
+ private:
+  const Graph& graph_;
+  /// By the outermost loop, which starts only once in a launch: the buffers that it stores to.
+  std::map<BlockId, std::set<BufferId>> written_;
+};
 
 }  // namespace tilewright::detail

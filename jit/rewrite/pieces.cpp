@@ -26,13 +26,14 @@ int source_axis(const Graph& graph, const Node& view, int axis) {
 
 int input_axis(const Graph& graph, const Node& node, std::size_t input, int axis) {
   if (node.op == Op::view) return source_axis(graph, node, axis);
-  if (node.op == Op::matmul && std::cmp_not_equal(input, axis)) return none;
+  if (node.op == Op::matmul && std::cmp_not_equal(input % 2, axis)) return none;
   const int own = node.op == Op::transpose ? 1 - axis : axis;
   return graph.nodes[inputs_of(node)[input]].dims[own].capacity > 1 ? own : none;
 }
 
 bool has_pieces(const Node& node, int axis) {
-  return node.op != Op::constant && !node.fetches && !has_axis(node.axes, axis);
+  return (node.op != Op::constant || is_look_up(node)) && !node.fetches &&
+         !has_axis(node.axes, axis);
 }
 
 Pieces::Pieces(Graph& graph, NodeId at, Dim along, std::int64_t size, bool parallel,

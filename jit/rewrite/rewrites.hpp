@@ -14,6 +14,9 @@ void expand_batched_products(Graph& graph);
 /// Drops values that nothing needs. A load that may fault, or is volatile, stays.
 void remove_dead_values(Graph& graph);
 
+/// Turns the buffers inside decoders into values, and gathers from small tables into look-ups.
+void unassemble(Graph& graph);
+
 /// Uses what loop bounds fix: lengths become constants, capacities shrink to what can be live,
 /// loops of one trip dissolve, and tiles that only those loops carried become values again.
 void specialise(Graph& graph);

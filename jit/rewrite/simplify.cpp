@@ -31,7 +31,7 @@ NodeId repeated_input(const Graph& graph, const Node& node) {
 
 void simplify(Graph& graph) {
   using Key = std::tuple<BlockId, Op, Fn, DType, Dims, std::vector<NodeId>, AccessId, NodeId,
-                         NodeId, IndexId, payload::Any, std::uint32_t, bool>;
+                         NodeId, IndexId, payload::Any, std::uint32_t, bool, bool>;
   const std::set<BufferId> written = written_buffers(graph);
   std::map<Key, NodeId> first;
   Editor editor(graph);
@@ -44,9 +44,9 @@ void simplify(Graph& graph) {
     if (!is_value(node.op) || node.op == Op::constant || may_change) return;
     std::vector<NodeId> operands = node.operands;
     if (is_map(node, Fn::add) || is_map(node, Fn::mul)) std::ranges::sort(operands);
-    const Key key{node.block,   node.op,     node.fn,     node.type,    node.dims,
-                  operands,     node.access, node.mask,   node.address, node.index,
-                  node.payload, node.axes,   node.ordered};
+    const Key key{node.block,   node.op,     node.fn,      node.type,        node.dims,
+                  operands,     node.access, node.mask,    node.address,     node.index,
+                  node.payload, node.axes,   node.ordered, node.seeks_equals};
     if (const NodeId earlier = first.try_emplace(key, id).first->second; earlier != id)
       editor.replace(earlier);
   });

@@ -133,7 +133,7 @@ class SliceUse {
   [[nodiscard]] bool matmul_fits(NodeId id) const {
     const Node& node = graph_.nodes[id];
     if (axis_of(node.operands[0]) != 1 && axis_of(node.operands[1]) != 0) return true;
-    if (parallel_ || !sums_slice(node) || users_[id].size() != 1) return false;
+    if (parallel_ || node.is_scaled() || !sums_slice(node) || users_[id].size() != 1) return false;
     const std::vector<NodeId>& stores = users_[users_[id][0]];
     return stores.size() == 1 && accumulated_matmul(graph_, users_, stores[0]) == id;
   }
@@ -149,7 +149,7 @@ class SliceUse {
       case Op::scalar:
       case Op::transpose: return true;
       case Op::index: return is_absolute(node.index, axis);
-      case Op::constant: return axis == none;
+      case Op::constant: return is_look_up(node) ? inputs_follow(node, node.dims) : axis == none;
       case Op::load:
       case Op::store: return access_fits(id);
       case Op::map: return inputs_follow(node, node.dims);

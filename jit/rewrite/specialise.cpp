@@ -28,7 +28,7 @@ class Folder {
     }
     for (Node& node : graph_.nodes) {
       // A constant's elements are laid out by its capacities.
-      tighten(node.dims, node.op != Op::constant);
+      tighten(node.dims, node.op != Op::constant || is_look_up(node));
       fold(node.index);
     }
     for (Buffer& buffer : graph_.buffers) {

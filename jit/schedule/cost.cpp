@@ -84,8 +84,8 @@ int cost_of(const Graph& graph, const Node& node) {
   switch (node.op) {
     case Op::literal:
     case Op::scalar:
-    case Op::constant:
     case Op::view: return 0;
+    case Op::constant: return is_look_up(node) ? 1 : 0;
     case Op::transpose:
       return inner_axis(node.dims) > 0 && node.dims[0].capacity > 1 ? scattered_cost : 0;
     case Op::load:
@@ -114,6 +114,17 @@ double cycles_of(Schedule& schedule, NodeId output) {
   const int cost = multiplies ? 1 : 3 + cost_of(schedule, output);
   return static_cast<double>(element_count(dims)) * cost /
          (schedule.options.machine.vector_bytes / 2.0);
+}
+
+int long_functions_in(const Schedule& schedule, const std::vector<NodeId>& outputs) {
+  int functions = 0;
+  for (const NodeId id : outputs) {
+    for (const Use& use : schedule.expansions.at(id).computed) {
+      const Node& node = schedule.graph.nodes[use.node];
+      functions += node.op == Op::map && is_transcendental(node.fn) ? 1 : 0;
+    }
+  }
+  return functions;
 }
 
 bool transposes(const Schedule& schedule, NodeId output) {

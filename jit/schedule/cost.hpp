@@ -13,6 +13,8 @@ int cost_of(const Graph& graph, const Node& node);
 int cost_of(const Schedule& schedule, NodeId output);
 /// For a whole tile of it, in cycles.
 double cycles_of(Schedule& schedule, NodeId output);
+/// How many functions these outputs work out that take many steps, each waiting for the last.
+int long_functions_in(const Schedule& schedule, const std::vector<NodeId>& outputs);
 /// Whether an output reads along the rows of a tile to write down its columns.
 bool transposes(const Schedule& schedule, NodeId output);
 
@@ -51,6 +53,7 @@ struct Profile {
   bool combines_bools = false;
   bool needs_order = false;
   bool has_borders = false;
+  std::uint32_t bordered = 0;  ///< The axes that they may lie along.
 };
 
 /// The lanes run along `joined` axes from `axis` on.

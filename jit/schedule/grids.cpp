@@ -95,11 +95,11 @@ class GridFormer {
     }
   }
 
-  void collect_pack_loops(const std::vector<Step>& steps, std::set<LoopId>& loops) const {
+  void collect_pack_loops(const std::vector<Step>& steps, std::set<LoopId>& loops) {
     for (const Step& step : steps) {
       for (const NodeId output : outputs_of(step)) {
         if (graph_.nodes[output].op == Op::matmul)
-          loops.merge(origin_of(graph_, written_, graph_.nodes[output].operands[1]).loops);
+          loops.merge(origins_.of(graph_.nodes[output].operands[1]).loops);
       }
       collect_pack_loops(step.body, loops);
     }
@@ -130,7 +130,7 @@ class GridFormer {
   /// A value comes round again with each trip of a loop that it does not depend on. Until then,
   /// each trip of the loops inside it needs a slot. Trips that find no room share the last slot.
   void keep(Cached& cached, const std::vector<LoopId>& around) {
-    const Origin origin = origin_of(graph_, written_, cached.value);
+    const Origin origin = origins_.of(cached.value);
     const auto matters = [&](LoopId id) { return origin.loops.contains(id); };
     const auto repeating = std::ranges::find_if_not(around, matters);
     if (!origin.is_pure || repeating == around.end()) return;
@@ -187,6 +187,7 @@ class GridFormer {
   Schedule& schedule_;
   Graph& graph_;
   std::set<BufferId> written_;
+  Origins origins_{graph_};
   std::vector<Cached*> kept_;
 };
 

@@ -78,6 +78,10 @@ class Grouper {
     }
     Nest nest = nest_for(graph_, id);
     const Effects effects = effects_of(schedule_, {id});
+    if (const auto found = schedule_.periods.find(id); found != schedule_.periods.end()) {
+      nest.period = found->second;
+      if (op != Op::matmul) return add_aside({group_of({nest})}, effects);
+    }
     if (!nests_.empty()) {
       const auto needs = dependence(graph_, effects_, effects);
       const Dim rows = nests_.back().dims[0];
@@ -154,18 +158,10 @@ class Grouper {
   /// A CPU overlaps the trips of two long chains of functions, but cannot see past both in one
   /// loop.
   [[nodiscard]] bool would_wait_long(const Nest& first, const Nest& second) const {
-    const auto functions_in = [&](const Nest& nest) {
-      int functions = 0;
-      for (const NodeId id : nest.outputs) {
-        for (const Use& use : schedule_.expansions.at(id).computed) {
-          const Node& node = graph_.nodes[use.node];
-          functions += node.op == Op::map && is_transcendental(node.fn) ? 1 : 0;
-        }
-      }
-      return functions;
-    };
-    return first.dims.back().capacity > tuning::short_row && functions_in(first) >= 2 &&
-           functions_in(second) >= 1;
+    const int functions = long_functions_in(schedule_, first.outputs);
+    return first.dims.back().capacity > tuning::short_row &&
+           functions >= tuning::most_chained_functions &&
+           long_functions_in(schedule_, second.outputs) > 0;
   }
 
   [[nodiscard]] bool can_share_loops(const Nest& a, const Nest& b) const {
@@ -242,18 +238,18 @@ class Grouper {
 class WholeFinder {
  public:
   explicit WholeFinder(const Schedule& schedule)
-      : schedule_(schedule),
-        graph_(schedule.graph),
-        users_(users_of(graph_)),
-        written_(written_buffers(graph_)) {}
+      : schedule_(schedule), graph_(schedule.graph), users_(users_of(graph_)) {}
 
   Wholes run() && {
     for (const NodeId id : nodes_in(graph_)) {
       const Node& node = graph_.nodes[id];
       if (node.op != Op::matmul) continue;
-      if (is_worth_keeping(node.operands[0], node.block)) add(node.operands[0]);
-      if (schedule_.in_panels.contains(node.operands[1]) && schedule_.is_output[node.operands[1]])
-        add(node.operands[1]);
+      for (std::size_t i = 0; i < node.operands.size(); ++i) {
+        const NodeId operand = node.operands[i];
+        if (i % 2 == 0 ? is_worth_keeping(operand, node.block)
+                       : schedule_.in_panels.contains(operand))
+          add(operand);
+      }
     }
     return std::move(wholes_);
   }
@@ -261,13 +257,13 @@ class WholeFinder {
  private:
   /// Whether a computed A will be wanted again by a later trip of a loop around it. If not, it is
   /// better made a few rows at a time, in the matmul's own group.
-  [[nodiscard]] bool is_worth_keeping(NodeId a, BlockId block) const {
+  [[nodiscard]] bool is_worth_keeping(NodeId a, BlockId block) {
     const Node& node = graph_.nodes[a];
     if (!schedule_.is_output[a] || node.op == Op::matmul || node.op == Op::sort ||
         node.block != block || users_[a].size() != 1 ||
         element_count(node.dims) > tuning::cache_budget / 2 / size_of(node.type))
       return false;
-    const Origin origin = origin_of(graph_, written_, a);
+    const Origin origin = origins_.of(a);
     const auto matters = [&](LoopId loop) { return origin.loops.contains(loop); };
     return origin.is_pure && !std::ranges::all_of(loops_around(graph_, node.block), matters);
   }
@@ -282,14 +278,13 @@ class WholeFinder {
 
   /// Collects, inputs first, the outputs under `id` that nothing else depends on and that read
   /// nothing which changes. Shared values are left where they are.
-  void collect(NodeId id, std::vector<NodeId>& found, int depth) const {
+  void collect(NodeId id, std::vector<NodeId>& found, int depth) {
     constexpr int deepest = 16;
     const std::vector<NodeId> inputs = inputs_of(graph_.nodes[id]);
     for (const NodeId input : std::set(inputs.begin(), inputs.end())) {
       const Node& node = graph_.nodes[input];
       const auto may_change = [&](const Read& read) {
-        return read.from_buffer &&
-               written_.contains(buffer_of(graph_, graph_.nodes[read.use.node]));
+        return read.from_buffer && !origins_.of(read.use.node).is_pure;
       };
       if (users_[input].size() != 1 || node.block != graph_.nodes[id].block ||
           node.op == Op::matmul || node.op == Op::sort || node.fetches || depth > deepest ||
@@ -304,7 +299,7 @@ class WholeFinder {
   const Schedule& schedule_;
   const Graph& graph_;
   std::vector<std::vector<NodeId>> users_;
-  std::set<BufferId> written_;
+  Origins origins_{graph_};
   Wholes wholes_;
 };
 

@@ -36,7 +36,10 @@ class Shaper {
         profile_(profile),
         direction_(choice.direction),
         vectors_(choice.vectors),
-        folds_((direction_.axes() & nest.reduced) != 0) {}
+        folds_((direction_.axes() & nest.reduced) != 0),
+        reads_panels_(std::ranges::any_of(profile.traffic, [&](const Traffic& traffic) {
+          return schedule.reads_panels.contains(traffic.node);
+        })) {}
 
   void run(bool in_group) {
     nest_.cost = 0;
@@ -51,10 +54,11 @@ class Shaper {
             std::max(beside_[movement.neighbour], piece_bytes / traffic.bytes);
       moves_singly_ = moves_singly_ || traffic.is_guarded || movement.kind == Movement::one_by_one;
     }
+    if (contraction_ != nullptr && contraction_->is_blocked) beside_.clear();
     order_loops();
     if (direction_.axis == none) return;
     const auto own = std::ranges::find(nest_.loops, direction_.axis, &NestLoop::axis);
-    const bool is_unrolled = unroll_inside({own + 1, nest_.loops.end()});
+    const bool is_unrolled = nest_.period == 1 && unroll_inside({own + 1, nest_.loops.end()});
     if (in_group) {
       nest_.loops.erase(own);
       return;
@@ -62,6 +66,13 @@ class Shaper {
     own->shape = {vectors_.lanes, vectors_.lanes, vectors_.period, 1,
                   vectors_.masks ? Tail::masked : Tail::separate};
     own->shape.has_borders = profile_.has_borders && direction_.joined == 1;
+    // Borders that the lanes do not cross are those of the nearest loop outside that has any.
+    const auto outer = std::find_if(
+        std::make_reverse_iterator(own), nest_.loops.rend(), [&](const NestLoop& loop) {
+          return loop.axis > 0 && has_axis(profile_.bordered, loop.axis);
+        });
+    if (outer != nest_.loops.rend() && (profile_.bordered & direction_.axes()) == 0)
+      outer->shape.has_borders = std::exchange(own->shape.has_borders, false);
     if (!block_registers(*own) && !take_whole_row(*own)) widen(*own, is_unrolled);
   }
 
@@ -186,6 +197,14 @@ class Shaper {
     loop.shape.tail_copies = static_cast<int>(length % loop.shape.copies);
   }
 
+  /// A decoder needs the registers itself, and each copy of it takes long to compile. But a single
+  /// row should take whole cache lines of a panel, and more than one chain of additions.
+  [[nodiscard]] int decoded_vectors(int sums, bool is_scaled) const {
+    const int in_line = static_cast<int>(cache_line / machine_.vector_bytes);
+    if (!is_scaled) return nest_.period > 4 ? 1 : std::max(sums_in_flight / 2 / sums, 1);
+    return sums == 2 && reads_panels_ ? in_line : 1;
+  }
+
   /// Gives a cheap reduction a block of accumulators, whose rows and columns share their operands.
   bool block_registers(NestLoop& own) {
     const bool is_blocked = contraction_ != nullptr && contraction_->is_blocked;
@@ -214,20 +233,28 @@ class Shaper {
       }
       return !sharing.empty();
     }
+    // A scaled product has the integer sum of the block at hand too.
+    const bool is_scaled = graph_.nodes[nest_.outputs[0]].is_scaled();
+    const int each = is_scaled ? 2 : profile_.reductions;
+    const bool decodes = is_blocked && contraction_->is_decoded && nest_.period > 1 &&
+                         nest_.dims[0].capacity <= few_rows;
     int rows = 1;
     if (!sharing.empty()) {
-      jam(*sharing.back(), std::max(block_rows / profile_.reductions, 1));
+      jam(*sharing.back(), decodes ? few_rows : std::max(block_rows / each, 1));
       rows = sharing.back()->shape.copies;
     }
     // Fewer rows leave registers for more columns, which keeps enough sums in flight.
-    const int sums = rows * profile_.reductions;
-    const int most = std::min(
-        block_vectors(machine_) * (sums == 1 ? 4 : std::max(block_rows / sums, 1)), sums_in_flight);
+    const int sums = rows * each;
+    const int most =
+        decodes
+            ? decoded_vectors(sums, is_scaled)
+            : std::min(block_vectors(machine_) * (sums == 1 ? 4 : std::max(block_rows / sums, 1)),
+                       sums_in_flight);
     const auto whole =
         static_cast<unsigned>(std::clamp<std::int64_t>(capacity(own) / vectors_.lanes, 1, most));
     own.shape.copies = static_cast<int>(std::bit_floor(whole));
     NestLoop& step = nest_.loops.back();
-    if (!has_axis(nest_.reduced, step.axis)) return true;
+    if (!has_axis(nest_.reduced, step.axis) || nest_.period > 1) return true;
     if (contraction_ != nullptr && contraction_->streams) {
       // Taking a row's cache line at once leaves room for more lines to be on their way.
       own.shape.copies = rows == 1 ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
@@ -248,6 +275,7 @@ class Shaper {
   Direction direction_;
   Vectors vectors_;
   bool folds_;
+  bool reads_panels_;
   std::map<int, int>
       beside_;  ///< Axes that give lanes their neighbours, and how many fill a piece.
   bool moves_singly_ = false;
@@ -262,8 +290,12 @@ Choice choose_direction(const Schedule& schedule, const Nest& nest, const Profil
   const Contraction* contraction = contraction_of(schedule, nest);
   if (contraction != nullptr && contraction->is_blocked) {
     const int bytes = size_of(schedule.graph.nodes[nest.outputs[0]].type);
+    const bool is_plain =
+        !contraction->is_decoded ||
+        schedule.reads_panels.contains(schedule.graph.nodes[nest.outputs[0]].operands[1]);
     return {{1},
             {.lanes = machine.vector_bytes / bytes,
+             .masks = is_plain,
              .cost = vectors_along(machine, profile, {1})->cost}};
   }
   Choice best{{}, *vectors_along(machine, profile, {})};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "dsl/graph/query.hpp"
 #include "jit/machine/tuning.hpp"
@@ -43,7 +44,10 @@ class OutputChooser {
 
  private:
   void need_in_memory(NodeId id) {
-    if (!is_dense_load(graph_, graph_.nodes[id])) is_output_[id] = true;
+    const Node& node = graph_.nodes[id];
+    const NodeId source = is_wide_view(graph_, node) ? node.operands[0] : id;
+    if (!is_dense_load(graph_, graph_.nodes[source]) || schedule_.reads_panels.contains(source))
+      is_output_[id] = true;
   }
 
   void mark_required(NodeId id) {
@@ -51,15 +55,17 @@ class OutputChooser {
     switch (node.op) {
       case Op::load:
         if (reach_of(graph_, node) == Reach::tile && !is_volatile(graph_, node)) return;
-        if (schedule_.interiors.contains(id) && !may_fault(graph_, node) &&
-            !schedule_.options.paged)
+        if (schedule_.interiors.contains(id) && !schedule_.interiors.at(id).has_runs &&
+            !may_fault(graph_, node) && !schedule_.options.paged)
           return;
         break;
       case Op::matmul:
         if (!schedule_.contractions.at(id).is_blocked) break;
-        if (graph_.nodes[node.operands[0]].type != DType::u32 || node.type == DType::u32)
-          need_in_memory(node.operands[0]);
-        is_output_[node.operands[1]] = graph_.nodes[node.operands[1]].op != Op::load;
+        for (std::size_t i = 0; i < node.operands.size(); ++i) {
+          const NodeId operand = node.operands[i];
+          if (schedule_.in_panels.contains(operand)) is_output_[operand] = true;
+          if (i % 2 == 0 && graph_.nodes[operand].op != Op::literal) need_in_memory(operand);
+        }
         break;
       case Op::sort:
       case Op::print:
@@ -90,13 +96,30 @@ class OutputChooser {
     return user.dims[user.operands[0] == id ? 1 : 0].capacity > tuning::few_rows;
   }
 
+  /// The values that only decoders need. Those write out a whole period, and share what they can.
+  [[nodiscard]] std::set<NodeId> decoded_in_place() const {
+    std::set<NodeId> decoded;
+    const auto decodes = [&](NodeId user) {
+      const auto found = schedule_.contractions.find(user);
+      return decoded.contains(user) ||
+             (found != schedule_.contractions.end() ? found->second.is_decoded
+                                                    : schedule_.periods.contains(user));
+    };
+    for (const NodeId id : std::views::reverse(order_)) {
+      if (!is_output_[id] && !users_[id].empty() && std::ranges::all_of(users_[id], decodes))
+        decoded.insert(id);
+    }
+    return decoded;
+  }
+
   void mark_worth_keeping() {
     std::vector<int> cost(graph_.nodes.size());
     std::vector<int> size(graph_.nodes.size());
     std::vector<int> saved(graph_.nodes.size());  // Tiles that need no memory if this one has some.
+    const std::set<NodeId> decoded = decoded_in_place();
     for (const NodeId id : order_) {
       const Node& node = graph_.nodes[id];
-      if (is_output_[id] || !is_value(node.op) || schedule_.in_panels.contains(id)) continue;
+      if (is_output_[id] || !is_value(node.op) || decoded.contains(id)) continue;
       // Loops can only be split at a mask that they work out themselves.
       if (compares_positions(graph_, id)) continue;
       cost[id] = cost_of(graph_, schedule_.usually(id));

@@ -179,6 +179,7 @@ void Pacer::fetch_for_nest(const RowGroup& group, Nest& nest, const Profile& pro
 
 void Pacer::fetch_for_product(const RowGroup& group, Nest& nest) const {
   if (!schedule_.contractions.at(nest.outputs[0]).is_blocked) return;
+  if (schedule_.contractions.at(nest.outputs[0]).is_decoded) fetch_for_decoder(nest, 2);
   // A block that is to be added to comes while its sums are worked out.
   for (const NodeId id : nest.epilogue) {
     const auto updates = [&](const Read& read) {
@@ -207,6 +208,39 @@ void Pacer::fetch_for_product(const RowGroup& group, Nest& nest) const {
       {a,
        {indices.add(next, indices.binary(AtomKind::min, block, indices.constant(group.height - 1))),
         indices.scale(own_coordinates(graph_, nest.dims)[2], depth)}});
+}
+
+// Each lane takes a few bytes of its row at a time, a pattern that the hardware follows badly. So
+// the rows of the next vector are fetched in the order that they lie, at the rate that these go.
+void Pacer::fetch_for_decoder(Nest& nest, int k) const {
+  if (nest.vector_loop() == nullptr || nest.period == 1 || !may_outgrow_cache()) return;
+  const std::int64_t lanes =
+      std::int64_t{nest.vector_loop()->shape.lanes} * nest.vector_loop()->shape.copies;
+  const std::int64_t trips = ceil_div(nest.dims[k].capacity, nest.period);
+  Indices& indices = graph_.indices;
+  const IndexId column = indices.leaf(AtomKind::axis, 1);
+  const IndexId next = indices.add(
+      indices.sub(column, indices.binary(AtomKind::mod, column, indices.constant(lanes))),
+      indices.constant(lanes));
+  std::set<NodeId> seen;
+  for (const Read* read : effects_of(schedule_, nest.outputs).reads) {
+    const NodeId id = read->use.node;
+    const Node& node = graph_.nodes[id];
+    const int along = inner_axis(node.dims);
+    if (!read->from_buffer || read->use.at[0] != column || along == 0 ||
+        fixed_step(graph_, node, along) != 1 || !seen.insert(id).second)
+      continue;
+    const bool in_panels = schedule_.reads_panels.contains(id);
+    const std::int64_t in_line = cache_line / size_of(node.type);
+    const std::int64_t of_row = ceil_div(element_count(node.dims) / node.dims[0].capacity, trips);
+    for (std::int64_t first = 0; first < of_row * lanes && !in_panels; first += in_line) {
+      Coordinates at(node.dims.size(), indices.constant(0));
+      at[0] = next;
+      at[along] = indices.add(indices.scale(own_coordinates(graph_, nest.dims)[k], of_row * lanes),
+                              indices.constant(first));
+      nest.prefetches.push_back({id, at});
+    }
+  }
 }
 
 // Hardware cannot guess where the next gathered or scattered row is. Where a group does nothing

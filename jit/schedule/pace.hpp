@@ -13,6 +13,9 @@ class Pacer {
   /// software pipelined, and what they prefetch. Each nest has its loops, and a profile.
   void pace(RowGroup& group, const std::vector<Profile>& profiles, bool is_height_fixed) const;
 
+  /// For a nest with lanes along N that works out a decoder. `k` is its axis along K.
+  void fetch_for_decoder(Nest& nest, int k) const;
+
  private:
   bool pipeline(RowGroup& group) const;
   [[nodiscard]] std::int64_t height_of(const RowGroup& group) const;

@@ -70,6 +70,10 @@ class GroupPlanner {
       if (group == nullptr) continue;
       find_locals(*group, outputs_of(step));
       set_leads(*group);
+      if (decodes_into_panels(group->nests[0])) {
+        plan_decoding(*group);
+        continue;
+      }
       RowGroup likely = *group;
       const double cost = plan(*group);
       likely.strides = strides_used(outputs_of(step));
@@ -77,6 +81,21 @@ class GroupPlanner {
       step.body.push_back({std::move(*group)});
       step.what = std::move(likely);
     }
+  }
+
+  [[nodiscard]] bool decodes_into_panels(const Nest& nest) const {
+    return schedule_.in_panels.contains(nest.outputs[0]) &&
+           schedule_.periods.contains(nest.outputs[0]);
+  }
+
+  /// Each vector of columns goes down all the rows, as it would in the product itself.
+  void plan_decoding(RowGroup& group) const {
+    Nest& nest = group.nests[0];
+    const int lanes = machine_.vector_bytes / size_of(graph_.nodes[nest.outputs[0]].type);
+    group.height = nest.dims[0].capacity;
+    if (nest.dims[1].capacity > 1) nest.loops.push_back({1, 1, {lanes, lanes}});
+    if (group.height > 1) nest.loops.push_back({0, 1, {}});
+    pacer_.fetch_for_decoder(nest, 0);
   }
 
   [[nodiscard]] Strides strides_used(const std::vector<NodeId>& outputs) const {

@@ -57,6 +57,7 @@ class Printer {
       if (loop.shape != LoopShape()) loops += " (" + detail::print(loop.shape) + ")";
     }
     if (nest.reduced_block != 0) loops += fmt::format(", {} steps at a time", nest.reduced_block);
+    if (nest.period > 1) loops += fmt::format(", {} steps written out", nest.period);
     if (nest.lead != 0) loops += fmt::format(", {} ahead", nest.lead);
     if (!nest.prefetches.empty()) loops += ", prefetching";
     if (const auto found = schedule_.contractions.find(nest.outputs[0]);

@@ -52,13 +52,23 @@ Traffic traffic_of(Schedule& schedule, const Use& use, bool in_buffer, std::size
     return traffic;
   }
   const MemrefTileND& access = graph.accesses[node.access];
-  traffic.is_guarded = reach_of(graph, node) == Reach::guarded;
+  traffic.is_guarded =
+      reach_of(graph, node) == Reach::guarded && !schedule.interiors.contains(use.node);
   if (const auto found = schedule.interiors.find(use.node); found != schedule.interiors.end()) {
     for (int axis = 0; axis < std::ssize(use.at); ++axis)
       traffic.bordered |= has_axis(found->second.bordered, axis) ? axes_in(graph, use.at[axis]) : 0;
   }
   traffic.is_local = local.buffers.contains(access.buffer);
-  if (in_hbm(graph, node)) {
+  if (schedule.reads_panels.contains(use.node)) {
+    const Packing packing =
+        graph.parameters[graph.buffers[access.buffer].parameter].packing.value_or(Packing());
+    Steps steps(2);
+    steps[1 - packing.axis] = std::max(size_of(DType::u32) / traffic.bytes, 1);
+    follow(graph, steps,
+           {at_coordinates(graph, access.indices[0], use.at),
+            at_coordinates(graph, access.indices[1], use.at)},
+           traffic);
+  } else if (in_hbm(graph, node)) {
     Steps steps;
     for (int axis = 0; axis < std::ssize(node.dims); ++axis)
       steps.push_back(known_step(graph, node, axis, strides));
@@ -104,6 +114,7 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
     if (graph.indices.as_constant(nest.dims[axis].length) == sizes.back()) fixed |= 1U << axis;
   }
   const std::vector<NodeId> outputs = nest.all_outputs();
+  has_long_chain = long_functions_in(schedule, outputs) > 0;
   std::set<Use> seen;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const auto add_traffic = [&](const Use& use, bool in_buffer, bool writes) {
@@ -130,9 +141,8 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
           node.op == Op::view || node.op == Op::literal || node.op == Op::scalar ||
           (!schedule.interiors.empty() && compares_positions(graph, use.node)))
         continue;
-      if (node.op == Op::constant) add_traffic(use, false, false);
+      if (node.op == Op::constant && !is_look_up(node)) add_traffic(use, false, false);
       work.emplace_back(varies, cost_of(graph, node));
-      has_long_chain = has_long_chain || (node.op == Op::map && is_transcendental(node.fn));
       widest = std::max(widest, size_of(node.type));
       combines_bools = combines_bools || (node.type == DType::boolean && node.op == Op::map &&
                                           graph.nodes[node.operands.back()].type == DType::boolean);
@@ -155,6 +165,7 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
                       (is_float(output.type) && (is_reduction(output) || output.op == Op::scan));
     needs_order = needs_order || detail::needs_order(graph, output);
   }
+  for (const Traffic& one : traffic) bordered |= one.is_guarded ? ~0U : one.bordered;
   for (Traffic& one : traffic)
     one.fills_gaps = graph.nodes[one.node].op == Op::store && fills_gaps(graph, traffic, one);
 }

@@ -71,6 +71,8 @@ struct Nest {
   /// If not zero, a loop around all the others takes this much of the last reduced axis at a time,
   /// and the results wait in memory.
   std::int64_t reduced_block = 0;
+  /// Each trip along K takes so many steps, written out. In a nest that fills panels, K is axis 0.
+  std::int64_t period = 1;
   std::int64_t lead = 0;  ///< How many rows it runs ahead of its group.
   std::vector<Prefetch> prefetches;
   int cost = 0;  ///< Roughly the instructions for each register.
@@ -169,8 +171,10 @@ struct Expansion {
 /// How a matmul multiplies.
 struct Contraction {
   Product product;
-  bool is_blocked = false;  ///< B is in panels, and A is read from memory an element at a time.
+  bool is_blocked = false;  ///< Lanes run along N, and A is read from memory an element at a time.
+  bool is_decoded = false;  ///< B is then worked out in registers, and not in panels of its own.
   bool streams = false;     ///< B is read once, in place, in the order that it lies.
+  std::int64_t written_out = 1;  ///< A scaled block of more steps has a loop that takes so many.
 };
 
 /// Something slow that the kernel's author can change.
@@ -189,8 +193,9 @@ struct Schedule {
   Storages whole;                          ///< What outlives a row group.
   std::map<NodeId, Interior> interiors;    ///< Of the accesses that have borders.
   std::map<NodeId, Contraction> contractions;
-  /// Values that lie in panels: those that are packed here, and loads of arguments from `pack`.
-  std::set<NodeId> in_panels;
+  std::set<NodeId> in_panels;     ///< The values that are packed here.
+  std::set<NodeId> reads_panels;  ///< The loads that read those of an argument from `pack`.
+  std::map<NodeId, std::int64_t> periods;  ///< Of the outputs that work out a decoder.
   /// For each reduction, the sizes of its axes before tiles were cut for the workers. Whatever
   /// decides the order of a sum goes by these, so that no result depends on the thread count.
   std::map<NodeId, std::vector<std::int64_t>> uncut_sizes;

@@ -116,7 +116,10 @@ class TileSizer {
       return graph_.nodes[graph_.nodes[id].operands[operand]].dims[axis];
     };
     const DType type = graph_.nodes[graph_.nodes[id].operands[1]].type;
-    const std::int64_t bytes = size_of(best_product(machine_, type, type, graph_.nodes[id].type).b);
+    const std::int64_t bytes =
+        graph_.nodes[id].is_scaled()
+            ? 1
+            : size_of(best_product(machine_, type, type, graph_.nodes[id].type).b);
     const std::int64_t rows = m == none ? most_live(dim(0, 0)) : count_of(m);
     const bool streams = rows <= few_rows;
     const std::int64_t width = block_bytes() / size_of(graph_.nodes[id].type);
@@ -125,7 +128,7 @@ class TileSizer {
       std::int64_t most = streams ? most_elements / longest_streamed_row : depth_bytes / bytes;
       if (!streams && count_of(k) > most)
         most = std::min(most, machine_.l2_bytes / 2 / wide_block / bytes);
-      set_size(k, even_piece(count_of(k), most, 4));
+      set_size(k, even_piece(count_of(k), most, 16));
     }
     if (n != none) {
       const std::int64_t depth = most_live(dim(0, 1));

@@ -51,11 +51,18 @@ struct Expectation {
   std::uint8_t fixed_sizes = 0;   ///< Bit d: the size is `sizes[d]`.
   std::uint8_t unit_strides = 0;  ///< Bit d: the stride is 1.
   Density density = either;
-  std::uint8_t packed = 0;
+  std::uint8_t packing_low = 0;  ///< With `packing_high`, the `code_of` its packing, or 0.
   std::uint8_t same_as = 0;
-  std::array<std::uint8_t, 2> unused{};
+  std::uint16_t packing_high = 0;
   std::array<std::int64_t, max_rank> sizes{};
 
+  [[nodiscard]] std::uint32_t packing() const {
+    return packing_low | (std::uint32_t{packing_high} << 8);
+  }
+  void set_packing(std::uint32_t code) {
+    packing_low = static_cast<std::uint8_t>(code);
+    packing_high = static_cast<std::uint16_t>(code >> 8);
+  }
   [[nodiscard]] bool shape_fits(const Tensor& tensor) const;
   /// Whether the code gives right results with these strides; the shape must fit.
   [[nodiscard]] bool strides_fit(const Tensor& tensor) const;

@@ -9,6 +9,9 @@
 #include <tilewright/export.h>
 
 #include "runtime/export/call.hpp"
+#include "runtime/tensor/overlap.hpp"
+#include "runtime/tensor/panels.hpp"
+#include "runtime/tensor/storage.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -42,16 +45,10 @@ tw_status status_for(std::string_view code) {
   return TW_BAD_ARGUMENT;
 }
 
-}  // namespace
-
-std::int32_t tw_rt_call(const Descriptor* descriptor, Entry entry,
-                        const void* const* arguments) noexcept {
-  if (descriptor->version != descriptor_version) {
-    return fail(TW_UNSUPPORTED_VERSION,
-                "the kernel was exported by a newer Tilewright. Update the runtime library");
-  }
+template <class Work>
+std::int32_t status_of(const Work& work) noexcept {
   try {
-    call_exported(*descriptor, entry, arguments);
+    work();
     last_error[0] = '\0';
     return TW_OK;
   } catch (const Error& error) {
@@ -61,6 +58,32 @@ std::int32_t tw_rt_call(const Descriptor* descriptor, Entry entry,
   } catch (const std::exception& error) {
     return fail(TW_INTERNAL_ERROR, error.what());
   }
+}
+
+/// A C caller's request to pack a matrix.
+struct PackRequest {
+  PackRequest(const tw_tensor* given, tw_packing how, const void* result)
+      : matrix(read_tensor(given, 0, call)),
+        packing{how.axis, how.block, how.head, false},
+        count(count_in_panels(matrix.dtype(), matrix.shape(), packing, call.where)) {
+    if (result == nullptr) throw Error("bad-argument", "the pointer for the result is null");
+  }
+
+  CallSite call{"tw_pack", {}};
+  Tensor matrix;
+  Packing packing;
+  std::int64_t count;
+};
+
+}  // namespace
+
+std::int32_t tw_rt_call(const Descriptor* descriptor, Entry entry,
+                        const void* const* arguments) noexcept {
+  if (descriptor->version == 0 || descriptor->version > descriptor_version) {
+    return fail(TW_UNSUPPORTED_VERSION,
+                "the kernel was exported by a newer Tilewright. Update the runtime library");
+  }
+  return status_of([&] { call_exported(*descriptor, entry, arguments); });
 }
 
 }  // namespace tilewright::detail
@@ -79,4 +102,27 @@ tw_tensor tw_dense(const void* data, int32_t dtype, int32_t rank, const int64_t*
     stride *= std::max<int64_t>(shape[d], 1);
   }
   return tensor;
+}
+
+int32_t tw_packed_bytes(const tw_tensor* matrix, tw_packing packing, int64_t* bytes) {
+  using namespace tilewright::detail;
+  return status_of([&] {
+    const PackRequest request(matrix, packing, bytes);
+    *bytes = request.count * size_of(request.matrix.dtype());
+  });
+}
+
+int32_t tw_pack(const tw_tensor* matrix, tw_packing packing, void* memory, tw_tensor* packed) {
+  using namespace tilewright::detail;
+  return status_of([&] {
+    const PackRequest request(matrix, packing, packed);
+    const tilewright::DType type = request.matrix.dtype();
+    const tilewright::Tensor panels = borrow_memory({memory, type}, {request.count}, nullptr, {});
+    if (overlaps(panels, request.matrix))
+      throw tilewright::Error("aliased-arguments", "the panels would overlap the matrix");
+    fill_panels(panels, request.matrix, request.packing);
+    *packed = tw_dense(memory, static_cast<int32_t>(type), 2, matrix->shape);
+    packed->dtype |= packed_flag;
+    packed->strides[packing_stride] = code_of(request.packing);
+  });
 }

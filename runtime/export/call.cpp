@@ -9,6 +9,7 @@
 
 #include "runtime/call/fault.hpp"
 #include "runtime/launch/launch.hpp"
+#include "runtime/tensor/panels.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -47,17 +48,6 @@ std::int64_t read_scalar(const void* value, DType type) {
   return static_cast<std::int64_t>(bits << spare) >> spare;
 }
 
-Tensor read_tensor(const tw_tensor* given, std::size_t number, const CallSite& call) {
-  if (given == nullptr) call.refuse("bad-argument", number, "is a null pointer");
-  if (given->rank < 0 || given->rank > max_rank || given->dtype < 0 || given->dtype > TW_BOOL) {
-    call.refuse("bad-argument", number,
-                fmt::format("has rank {} and dtype {}; no tensor has", given->rank, given->dtype));
-  }
-  const IntList strides = std::span(given->strides, given->rank);
-  return borrow_memory({given->data, static_cast<DType>(given->dtype)},
-                       std::span(given->shape, given->rank), &strides, call.where);
-}
-
 void check_expectation(const Expectation& expected, const Passed& argument, std::size_t number,
                        const CallSite& call) {
   const Tensor& tensor = *argument.tensor;
@@ -65,6 +55,12 @@ void check_expectation(const Expectation& expected, const Passed& argument, std:
     call.refuse("shape-mismatch", number,
                 fmt::format("has shape {}, but the kernel was exported for {}",
                             to_string(tensor.shape()), shape_text(expected)));
+  }
+  if (expected.packing() != TensorInternals::packing(tensor)) {
+    call.refuse("bad-argument", number,
+                fmt::format("is {}, but the kernel was exported for a tensor {}",
+                            packing_text(TensorInternals::packing(tensor)),
+                            packing_text(expected.packing())));
   }
   if (!expected.strides_fit(tensor)) {
     call.refuse("bad-argument", number,
@@ -99,6 +95,32 @@ std::string list_text(int count, const Entry& entry) {
 }
 
 }  // namespace
+
+Tensor read_tensor(const tw_tensor* given, std::size_t number, const CallSite& call) {
+  if (given == nullptr) call.refuse("bad-argument", number, "is a null pointer");
+  const std::int32_t dtype = given->dtype & ~packed_flag;
+  if (given->rank < 0 || given->rank > max_rank || dtype < 0 || dtype > TW_BOOL) {
+    call.refuse("bad-argument", number,
+                fmt::format("has rank {} and dtype {}; no tensor has", given->rank, given->dtype));
+  }
+  const HostMemory memory{given->data, static_cast<DType>(dtype)};
+  const IntList shape = std::span(given->shape, given->rank);
+  const IntList strides = std::span(given->strides, given->rank);
+  if (dtype == given->dtype) return borrow_memory(memory, shape, &strides, call.where);
+  const auto packing = packing_of(static_cast<std::uint32_t>(given->strides[packing_stride]));
+  if (!packing)
+    call.refuse("bad-argument", number, "is marked as packed, but tw_pack did not make it");
+  const std::int64_t count = count_in_panels(memory.type, shape, *packing, call.where);
+  return TensorInternals::of_panels(borrow_memory(memory, {count}, nullptr, call.where), shape,
+                                    *packing);
+}
+
+std::string packing_text(std::uint32_t code) {
+  const std::optional<Packing> packing = packing_of(code);
+  if (!packing) return "not packed";
+  return fmt::format("from tw_pack with {{{}, {}, {}}}", packing->axis, packing->block,
+                     packing->head);
+}
 
 std::string shape_text(const Expectation& expected) {
   return list_text(expected.rank, [&](int d) {

@@ -11,7 +11,8 @@
 
 namespace tilewright::detail {
 
-constexpr std::uint32_t descriptor_version = 1;
+/// Version 2 has the layout of 1, but a parameter may expect panels.
+constexpr std::uint32_t descriptor_version = 2;
 
 /// The offset of a string that ends in a zero, from the start of the text.
 using TextOffset = std::int32_t;

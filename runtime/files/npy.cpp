@@ -27,8 +27,7 @@ Tensor with_bytes_swapped(const Tensor& tensor) {
     }
     address += chunk.size();
   });
-  TensorInternals::freeze(result, nullptr);
-  return result;
+  return TensorInternals::frozen(result);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "runtime/memory/box_copy.hpp"
 #include "runtime/memory/translator.hpp"
 #include "runtime/tensor/copy.hpp"
+#include "runtime/tensor/panels.hpp"
 #include "runtime/tensor/storage.hpp"
 
 namespace tilewright {
@@ -62,6 +63,7 @@ Tensor accessed(Tensor tensor, DType type, bool writes, int rank, Location where
                 where);
   }
   if (writes) check_writable(tensor, where);
+  require_elements(tensor, where);
   return tensor;
 }
 

@@ -7,6 +7,7 @@
 
 #include "runtime/memory/box_copy.hpp"
 #include "runtime/tensor/overlap.hpp"
+#include "runtime/tensor/panels.hpp"
 #include "runtime/tensor/storage.hpp"
 #include "runtime/tensor/transpose.hpp"
 
@@ -120,6 +121,7 @@ class TiledCopy {
 /// The tensors have one type and shape, and do not overlap.
 void copy_elements(const Tensor& to, const Tensor& from) {
   if (to.size() == 0) return;
+  if (has_only_panels(from)) return copy_elements(to, unpacked(from));
   TiledCopy(size_of(to.dtype()), to.size())
       .run(TensorInternals::address(to), TensorInternals::address(from), plan_axes(to, from));
 }
@@ -151,7 +153,7 @@ void visit_chunks(const Tensor& tensor, std::span<std::byte> buffer,
 void for_each_chunk(const Tensor& tensor, const std::function<void(std::span<std::byte>)>& sink) {
   const std::int64_t bytes = tensor.size() * size_of(tensor.dtype());
   std::vector<std::byte> buffer(static_cast<std::size_t>(std::min<std::int64_t>(bytes, 1 << 20)));
-  if (bytes > 0) visit_chunks(tensor, buffer, sink);
+  if (bytes > 0) visit_chunks(has_only_panels(tensor) ? unpacked(tensor) : tensor, buffer, sink);
 }
 
 void check_writable(const Tensor& tensor, Location where) {

@@ -38,12 +38,18 @@ struct TensorInternals {
   /// A view that starts `offset` elements after `tensor`. The caller has checked its bounds.
   static Tensor view(const Tensor& tensor, std::int64_t offset, const IntList& shape,
                      const IntList& strides);
-  /// Makes a fresh tensor read-only, with the panels, if any, that `panels` holds.
-  static void freeze(Tensor& tensor, const Tensor* panels);
+  /// The same tensor, read-only.
+  static Tensor frozen(Tensor tensor);
+  /// The same for a fresh matrix, which keeps these panels beside its elements.
+  static Tensor with_panels(Tensor matrix, const Tensor& panels, const Packing& packing);
+  /// A matrix that has nothing but these panels. Its address is theirs.
+  static Tensor of_panels(const Tensor& panels, const IntList& shape, Packing packing);
 
   static TensorStorage* storage(const Tensor& tensor) { return tensor.storage_.get(); }
   static std::uint64_t address(const Tensor& tensor) { return tensor.address_; }
   static std::uint64_t panels(const Tensor& tensor) { return tensor.panels_; }
+  /// Its `code_of`, or 0 if it has no panels.
+  static std::uint32_t packing(const Tensor& tensor) { return tensor.packing_; }
   /// Bit d: the stride of dimension d is 1.
   static unsigned unit_strides(const Tensor& tensor) { return tensor.unit_strides_; }
   /// Bit d: dimension d has more than one position.

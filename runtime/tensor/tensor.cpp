@@ -8,6 +8,7 @@
 #include "runtime/memory/heap.hpp"
 #include "runtime/memory/page_table.hpp"
 #include "runtime/tensor/layout.hpp"
+#include "runtime/tensor/panels.hpp"
 #include "runtime/tensor/storage.hpp"
 
 namespace tilewright {
@@ -159,16 +160,27 @@ Tensor TensorInternals::view(const Tensor& tensor, std::int64_t offset, const In
                              const IntList& strides) {
   Tensor view = tensor;
   view.panels_ = 0;
+  view.packing_ = 0;
   view.set_layout(shape, strides);
   if (view.size() != 0) view.address_ += static_cast<std::uint64_t>(offset * size_of(view.type_));
   return view;
 }
 
-void TensorInternals::freeze(Tensor& tensor, const Tensor* panels) {
+Tensor TensorInternals::frozen(Tensor tensor) {
   tensor.read_only_ = true;
-  if (panels == nullptr) return;
-  tensor.storage_->panels = panels->storage_;
-  tensor.panels_ = panels->address_;
+  return tensor;
+}
+
+Tensor TensorInternals::with_panels(Tensor matrix, const Tensor& panels, const Packing& packing) {
+  if (matrix.storage_ != panels.storage_) matrix.storage_->panels = panels.storage_;
+  matrix.panels_ = panels.address_;
+  matrix.packing_ = code_of(packing);
+  return frozen(std::move(matrix));
+}
+
+Tensor TensorInternals::of_panels(const Tensor& panels, const IntList& shape, Packing packing) {
+  packing.keep_unpacked = false;
+  return with_panels(view(panels, 0, shape, dense_strides(shape)), panels, packing);
 }
 
 std::byte* host_address(const Tensor& tensor) noexcept {

@@ -4,6 +4,7 @@
 #include <tilewright/tensor.hpp>
 
 #include "runtime/tensor/layout.hpp"
+#include "runtime/tensor/panels.hpp"
 #include "runtime/tensor/storage.hpp"
 
 namespace tilewright {
@@ -70,6 +71,7 @@ std::optional<IntList> reshaped_strides(const Tensor& tensor, const IntList& sha
 }  // namespace
 
 Tensor Tensor::permute(const IntList& order, Caller where) const {
+  detail::require_elements(*this, where);
   IntList shape;
   IntList strides;
   unsigned seen = 0;
@@ -91,6 +93,7 @@ Tensor Tensor::permute(const IntList& order, Caller where) const {
 
 Tensor Tensor::slice(int dim, std::int64_t start, std::int64_t length, std::int64_t step,
                      Caller where) const {
+  detail::require_elements(*this, where);
   const std::size_t axis = detail::checked_dim(dim, rank(), where);
   const std::int64_t size = shape_[axis];
   if (length < 0) {
@@ -125,6 +128,7 @@ Tensor Tensor::select(int dim, std::int64_t index, Caller where) const {
 }
 
 Tensor Tensor::reshape(const IntList& shape, Caller where) const {
+  detail::require_elements(*this, where);
   const IntList sizes = resolved_shape(*this, shape, where);
   detail::checked_bytes(type_, sizes, where);
   const auto strides = is_dense() ? detail::dense_strides(sizes) : reshaped_strides(*this, sizes);
@@ -138,6 +142,7 @@ Tensor Tensor::reshape(const IntList& shape, Caller where) const {
 }
 
 Tensor Tensor::expand_dims(int dim, Caller where) const {
+  detail::require_elements(*this, where);
   const std::size_t axis = detail::checked_dim(dim, rank() + 1, where);
   const IntList shape = with(shape_, axis, 1);
   detail::check_rank(shape, where);
@@ -147,6 +152,7 @@ Tensor Tensor::expand_dims(int dim, Caller where) const {
 }
 
 Tensor Tensor::broadcast_to(const IntList& shape, Caller where) const {
+  detail::require_elements(*this, where);
   detail::checked_bytes(type_, shape, where);
   bool fits = shape.size() >= shape_.size();
   IntList strides;

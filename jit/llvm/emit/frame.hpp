@@ -99,6 +99,9 @@ int lanes_of(Value* value);
 /// What a Let computes.
 Value* emit_value(Frame& frame, const Let& let);
 void emit_store(Frame& frame, const Store& store);
+/// The instruction on a sum and two operands, each of which has 32 bits in a lane.
+Value* emit_dot(Frame& frame, const Instruction& instruction, std::vector<Value*> values);
+Value* emit_look_up(Frame& frame, const std::string& entries, Value* positions);
 /// The window test, inlined.
 Value* emit_translation(Frame& frame, const Map& map);
 

@@ -1,9 +1,10 @@
 // The values of Lets, and stores.
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Module.h>
 
 #include "jit/llvm/elementwise.hpp"
 #include "jit/llvm/emit/frame.hpp"
-#include "jit/llvm/version.hpp"
 
 namespace tilewright::detail::loops {
 namespace {
@@ -45,6 +46,19 @@ class ValueEmitter {
   Value* operator()(const Apply& apply) {
     const DType from = frame_.program[let_.operands.back()].type;
     std::vector<Value*> values = operands();
+    if (const std::optional<DType> parts = apply.parts) {
+      llvm::Type* whole = values[0]->getType();
+      const int count = result_.lanes * size_of(from) / size_of(*parts);
+      for (Value*& value : values) {
+        value = b_.CreateBitCast(value, frame_.type_of(*parts, count));
+        // The builder cannot see through a constant whose lanes change size.
+        if (auto* constant = llvm::dyn_cast<llvm::Constant>(value))
+          value =
+              llvm::ConstantFoldConstant(constant, frame_.function->getParent()->getDataLayout());
+      }
+      return b_.CreateBitCast(
+          emit_elementwise(b_, frame_.machine, apply.fn, *parts, *parts, values), whole);
+    }
     if (apply.fn == Fn::sub && is_float(from) &&
         lanes_of(frame_.get(let_.operands[1])) < result_.lanes) {
       // x86 can take an addend from memory, but not what is subtracted from.
@@ -59,7 +73,9 @@ class ValueEmitter {
 
   Value* operator()(const Load& load) {
     const int lanes = result_.lanes;
-    const bool adjoins = lanes == 1 || frame_.program.is_dense(load.from.offset);
+    const bool adjoins =
+        lanes == 1 ||
+        frame_.program.is_dense(load.from.offset, frame_.program.width_of(load, let_.result));
     Value* pointer = frame_.pointer_to(load.from, adjoins);
     llvm::Type* type = memory_type(frame_, result_.type, lanes);
     Value* value = nullptr;
@@ -119,23 +135,10 @@ class ValueEmitter {
                               : b_.CreateShuffleVector(values[0], values[1], shuffle.lanes);
   }
 
-  Value* operator()(const Dot& dot) {
-    const Instruction& instruction = *dot.instruction;
-    std::vector<Value*> values = operands();
-    if ((instruction.needs & ~parse_features(frame_.machine.features)) != 0)
-      return spelled_out(instruction, values);
-    Value* sum = values[0];
-    const llvm::Intrinsic::ID id = intrinsic_named(instruction.intrinsic);
-    std::vector<llvm::Type*> overloads;
-    if (llvm::Intrinsic::isOverloaded(id))
-      overloads = {sum->getType(),
-                   frame_.type_of(instruction.first, result_.lanes * instruction.depth())};
-    if (!instruction.accumulates) values.erase(values.begin());
-    const llvm::FunctionType* type = llvm::Intrinsic::getType(b_.getContext(), id, overloads);
-    for (unsigned i = 0; i < values.size(); ++i)
-      values[i] = b_.CreateBitCast(values[i], type->getParamType(i));
-    Value* made = b_.CreateIntrinsic(id, overloads, values);
-    return instruction.accumulates ? made : b_.CreateAdd(sum, made);
+  Value* operator()(const Dot& dot) { return emit_dot(frame_, *dot.instruction, operands()); }
+
+  Value* operator()(const LookUp& table) {
+    return emit_look_up(frame_, table.entries, operands()[0]);
   }
 
  private:
@@ -145,24 +148,6 @@ class ValueEmitter {
     for (const VarId id : let_.operands)
       values.push_back(frame_.splat(frame_.get(id), result_.lanes));
     return values;
-  }
-
-  Value* spelled_out(const Instruction& instruction, const std::vector<Value*>& values) {
-    const auto apply = [&](Fn fn, DType from, llvm::ArrayRef<Value*> inputs) {
-      return emit_elementwise(b_, frame_.machine, fn, from, instruction.sum, inputs);
-    };
-    Value* sum = values[0];
-    for (int step = 0; step < instruction.depth(); ++step) {
-      const auto element = [&](Value* words, DType type) {
-        Value* lowest = b_.CreateLShr(words, std::uint64_t{8} * size_of(type) * step);
-        return apply(Fn::cast, type, {b_.CreateTrunc(lowest, frame_.type_of(type, result_.lanes))});
-      };
-      Value* first = element(values[1], instruction.first);
-      sum = apply(
-          Fn::add, instruction.sum,
-          {sum, apply(Fn::mul, instruction.sum, {first, element(values[2], instruction.second)})});
-    }
-    return sum;
   }
 
   Frame& frame_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jit/loops/walk.hpp"
+#include "jit/rewrite/ranges.hpp"
 
 namespace tilewright::detail::loops {
 
@@ -54,6 +55,7 @@ class Context {
   Builder b;
   std::vector<std::vector<NodeId>> users;
   std::vector<int> depths;  ///< Of the expression that works out each value where it is used.
+  ValueRanges ranges{graph};
   const RowGroup* group = nullptr;  ///< The one at hand.
   std::map<NodeId, Place> values;
   std::map<BufferId, Place> buffers;

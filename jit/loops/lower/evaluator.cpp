@@ -6,6 +6,7 @@
 
 #include "dsl/graph/query.hpp"
 #include "jit/loops/lower/memory.hpp"
+#include "jit/loops/lower/words.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/signs.hpp"
 #include "jit/schedule/layout.hpp"
@@ -14,8 +15,9 @@ namespace tilewright::detail::loops {
 
 VarId Evaluator::value(const Use& use) {
   if (const auto found = known_.find(use); found != known_.end()) return found->second;
-  const VarId result =
-      context_.schedule.is_output[use.node] ? load(value_address(context_, use)) : compute(use);
+  const VarId result = context_.schedule.is_output[use.node]
+                           ? load(value_address(context_, use), graph_.nodes[use.node].type)
+                           : compute(use);
   return known_[use] = result;
 }
 
@@ -36,13 +38,13 @@ void Evaluator::bind_address(const Use& access) {
     context_.bind(address_leaf, integer(inputs_at(graph_, access).back()));
 }
 
-VarId Evaluator::load(Address from, VarId mask, bool is_volatile) {
+VarId Evaluator::load(Address from, DType type, VarId mask, bool is_volatile) {
   const Program& program = context_.program;
   const auto may_write_it = [&](const Statement& store) {
     return program[store.as<Store>()->to.pointer].memory == program[from.pointer].memory;
   };
   if (std::ranges::any_of(stores_, may_write_it)) finish();
-  const VarId result = b_.let("", program[from.pointer].type, 1, Load{from, mask, is_volatile});
+  const VarId result = b_.let("", type, 1, Load{from, mask, is_volatile});
   if (is_volatile) b_.add(Fence{});
   return result;
 }
@@ -71,13 +73,19 @@ VarId Evaluator::compute(const Use& use) {
     }
     case Op::index: result = index_tile(use); break;
     case Op::constant: {
+      if (is_look_up(node)) {
+        result = look_up(use);
+        break;
+      }
       const Storage storage = tile_storage(graph_, node.dims, node.type, true);
       result = load({context_.constants.at(use.node),
-                     context_.index(at_coordinates(graph_, storage.offset, use.at))});
+                     context_.index(at_coordinates(graph_, storage.offset, use.at))},
+                    node.type);
       break;
     }
     case Op::view:
-    case Op::transpose: return inputs(use)[0];
+    case Op::transpose:
+      return is_wide_view(graph_, node) ? join_elements(context_, *this, use) : inputs(use)[0];
     case Op::map: result = map(use); break;
     case Op::load: {
       const VarId fill = node.operands.empty() ? none : value(inputs_at(graph_, use)[0]);
@@ -90,8 +98,23 @@ VarId Evaluator::compute(const Use& use) {
   return result;
 }
 
+VarId Evaluator::look_up(const Use& use) {
+  const Node& node = graph_.nodes[use.node];
+  const int bytes = size_of(node.type);
+  const DType type = bytes == 1 ? DType::u8 : DType::u32;
+  const VarId position = b_.apply(Fn::cast, type, {inputs(use)[0]});
+  const VarId bits = b_.let("", type, 1, LookUp{entries_of(node, size_of(type))}, {position});
+  return b_.apply(Fn::bitcast, node.type,
+                  {bytes == 2 ? b_.apply(Fn::cast, DType::u16, {bits}) : bits});
+}
+
 VarId Evaluator::map(const Use& use) {
   const Node& node = graph_.nodes[use.node];
+  if (node.fn == Fn::select) {
+    const std::vector<Use> choices = inputs_at(graph_, use);
+    if (const auto condition = known_integer(context_, choices[0]))
+      return value(choices[*condition != 0 ? 1 : 2]);
+  }
   // A chain of maxima is cheaper taken together than two at a time.
   const auto is_link = [&](NodeId id) {
     return is_map(graph_.nodes[id], Fn::max) && is_float(node.type) &&
@@ -152,8 +175,10 @@ Address Evaluator::through_windows(const Use& use, VarId mask, VarId value, bool
 VarId Evaluator::load_buffer(const Use& use, VarId mask, VarId fill) {
   const Node& node = graph_.nodes[use.node];
   if (walks_windows(context_, node))
-    return load(through_windows(use, mask, fill == none ? b_.literal(node.type, 0) : fill, false));
-  const VarId loaded = load(buffer_address(context_, use), mask, is_volatile(graph_, node));
+    return load(through_windows(use, mask, fill == none ? b_.literal(node.type, 0) : fill, false),
+                node.type);
+  const VarId loaded =
+      load(buffer_address(context_, use), node.type, mask, is_volatile(graph_, node));
   return fill == none ? loaded : b_.select(mask, loaded, fill);
 }
 

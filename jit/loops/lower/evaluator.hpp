@@ -14,6 +14,8 @@ class Evaluator {
   std::vector<VarId> inputs(const Use& use);
   /// The same for an integer tile, in an expression.
   Integer integer(const Use& use);
+  /// Reads memory that a store of this run may have changed. A wider `type` takes several elements.
+  VarId load(Address from, DType type, VarId mask = none, bool is_volatile = false);
   /// Binds the address atom for an access that has one.
   void bind_address(const Use& access);
   /// Does the work of an output that is no reduction or scan.
@@ -27,7 +29,7 @@ class Evaluator {
   VarId compute(const Use& use);
   VarId map(const Use& use);
   VarId index_tile(const Use& use);
-  VarId load(Address from, VarId mask = none, bool is_volatile = false);
+  VarId look_up(const Use& use);
   VarId load_buffer(const Use& use, VarId mask, VarId fill);
   void store_buffer(const Use& use, VarId mask, VarId value);
   /// The access's mask and checks, and its address.

@@ -31,7 +31,7 @@ class StepLowering {
       for (const NodeId id : graph_.blocks[block].nodes) {
         const Node& node = graph_.nodes[id];
         context_.at(id);
-        if (node.op == Op::constant) {
+        if (node.op == Op::constant && !is_look_up(node)) {
           context_.constants[id] = context_.pointer(context_.name_of(id) + ".data", node.type,
                                                     context_.memory_of_value(id), false);
           b_.add(Data{context_.constants[id], node.bytes()});

@@ -7,6 +7,7 @@
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/edit.hpp"
 #include "jit/schedule/layout.hpp"
+#include "runtime/tensor/panels.hpp"
 
 namespace tilewright::detail::loops {
 namespace {
@@ -105,6 +106,33 @@ std::int64_t slot_step(const Buffer& buffer, const Storage& storage) {
                                     : round_up(storage.elements, cache_line / size_of(buffer.type));
 }
 
+using detail::round_up;
+Integer round_up(Integer count, std::int64_t unit) { return round_down(count + (unit - 1), unit); }
+
+/// Where the elements of an argument from `pack` lie in its panels.
+struct Panels {
+  Panels(Context& context, const Buffer& tensor)
+      : packing(context.graph.parameters[tensor.parameter].packing.value_or(Packing())),
+        layout(tensor.type, packing),
+        count(context.index(tensor.dims[1 - packing.axis].length)),
+        length(round_up(context.index(tensor.dims[packing.axis].length), layout.block)) {}
+
+  [[nodiscard]] Integer offset(Integer line, Integer position) const {
+    const Integer within = mod(position, layout.block);
+    const Integer word = round_down(within - layout.head, layout.word) + layout.head;
+    const Integer start = max(word, 0);
+    const Integer width = min(word + layout.word, layout.block) - start;
+    const Integer before =
+        (floor_div(line, layout.lines) * length) + round_down(position, layout.block) + start;
+    return (before * layout.lines) + (mod(line, layout.lines) * width) + (within - start);
+  }
+
+  Packing packing;
+  PanelLayout layout;
+  Integer count;   ///< Of lines.
+  Integer length;  ///< Of each, in whole blocks.
+};
+
 Call copy_call(Context& context, NodeId id, bool to_hbm, Integer address, Integer local) {
   Program& program = context.program;
   return {"tw_rt_copy",
@@ -125,11 +153,10 @@ void map_arguments(Context& context) {
     const BufferId buffer = buffer_of(graph, node);
     const Buffer& tensor = graph.buffers[buffer];
     if (tensor.parameter == none) continue;
-    if (context.schedule.in_panels.contains(id) && !context.panels.contains(buffer)) {
-      const std::int64_t width = panel_bytes / size_of(tensor.type);
-      const Integer elements =
-          context.index(tensor.dims[0].length) *
-          round_down(context.index(tensor.dims[1].length) + (width - 1), width);
+    if (context.schedule.reads_panels.contains(id)) {
+      if (context.panels.contains(buffer)) continue;
+      const Panels panels(context, tensor);
+      const Integer elements = panels.length * round_up(panels.count, panels.layout.lines);
       context.panels[buffer] =
           map_whole(context, buffer, tensor_address(context, buffer, panels_slot),
                     {context.program.constant(0), max(elements - 1, 0)});
@@ -186,7 +213,7 @@ Address buffer_address(Context& context, const Use& use) {
       offset = offset + (context.program.integer(box->second.steps[d]) * context.index(use.at[d]));
     return {box->second.pointer, offset};
   }
-  const bool in_panels = context.schedule.in_panels.contains(use.node);
+  const bool in_panels = context.schedule.reads_panels.contains(use.node);
   if (buffer.space == Space::hbm && !in_panels) {
     const VarId tensor = is_paged(context, node) ? context.boxes.at(use.node).pointer
                                                  : context.buffers.at(access.buffer).pointer;
@@ -195,10 +222,10 @@ Address buffer_address(Context& context, const Use& use) {
   Coordinates at = access.indices;
   for (IndexId& index : at) index = at_coordinates(graph, index, use.at);
   if (in_panels) {
-    const IndexId step =
-        graph.indices.scale(buffer.dims[0].length, panel_bytes / size_of(node.type));
+    const Panels panels(context, buffer);
+    const int axis = panels.packing.axis;
     return {context.panels.at(access.buffer),
-            context.index(panel_offset(graph.indices, node.type, step, at[0], at[1]))};
+            panels.offset(context.index(at[1 - axis]), context.index(at[axis]))};
   }
   const Place place = context.buffers.at(access.buffer);
   Address address = stored_address(context, place, at);

@@ -7,6 +7,7 @@
 
 #include "jit/loops/lower/evaluator.hpp"
 #include "jit/loops/lower/memory.hpp"
+#include "jit/loops/lower/products.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/schedule/reads.hpp"
 
@@ -50,6 +51,11 @@ class NestLowering {
   void run(Rows rows) {
     in_memory_ = folds_in_memory(nest_, rows.most);
     ranges_[0] = rows;
+    if (nest_.period > 1) {
+      Rows& steps = ranges_[nest_.reduced == 0 ? 0 : 2];
+      steps = {steps.first, floor_div(steps.count, nest_.period),
+               ceil_div(steps.most, nest_.period)};
+    }
     prefetches_ = nest_.prefetches;
     context_.bind({AtomKind::axis, 0},
                   nest_.dims[0].capacity > 1 ? rows.first : program_.constant(0));
@@ -67,11 +73,9 @@ class NestLowering {
         when_live(~inner_ & ~1U, [&] { outer_loops(); });
       };
       const For blocks = b_.loop("block", all.first, run, 1, all.most / size);
-      spacing_.emplace(axis, run);
       b_.nest(blocks, [&] {
-        add_block({program_.value_of(blocks.counter), program_.constant(size), size});
+        add_block({program_.value_of(blocks.counter), program_.constant(size), size, run});
       });
-      spacing_.clear();
       const Integer whole = run * size;
       b_.when({less(whole, all.count)},
               [&] { add_block({whole, min(all.count - whole, size - 1), size - 1}); });
@@ -101,9 +105,7 @@ class NestLowering {
       prefetch();
       return loops(all.subspan(1), inside);
     }
-    const auto spacing = spacing_.find(loop.axis);
-    const bool is_spaced = spacing != spacing_.end();
-    const Integer begin = inner == 1 && !is_spaced ? range.first : program_.constant(0);
+    const Integer begin = inner == 1 && !range.spacing ? range.first : program_.constant(0);
     For made = b_.loop(loop.axis == 0 ? "row" : fmt::format("a{}", loop.axis), begin,
                        begin + (range.count * inner), 1, range.most * inner);
     if (has_shapes_) made.shape = loop.shape;
@@ -114,7 +116,7 @@ class NestLowering {
         context_.bind({AtomKind::axis, axis}, mod(rest, nest_.dims[axis].capacity));
         rest = floor_div(rest, nest_.dims[axis].capacity);
       }
-      if (is_spaced) rest = rest * spacing->second;
+      if (range.spacing) rest = rest * *range.spacing;
       context_.bind({AtomKind::axis, loop.axis}, rest + (range.first - begin));
       open_ |= ((1U << loop.joined) - 1) << loop.axis;
       prefetch();
@@ -247,9 +249,11 @@ class NestLowering {
     for (const NodeId id : nest_.outputs) {
       switch (graph_.nodes[id].op) {
         case Op::reduce: reduce(evaluator, id); break;
-        case Op::matmul: multiply(evaluator, id); break;
+        case Op::matmul: multiply(context_, evaluator, nest_, states_.at(id)); break;
         case Op::scan: scan(evaluator, id); break;
-        default: evaluator.run(result(id));
+        default:
+          for (std::int64_t step = 0; step < nest_.period; ++step)
+            evaluator.run(at_step(graph_, result(id), 0, nest_.period, step));
       }
     }
     evaluator.finish();
@@ -267,26 +271,6 @@ class NestLowering {
                       .fn = node.fn,
                       .operands = std::move(operands),
                       .in_order = node.ordered});
-  }
-
-  void multiply(Evaluator& evaluator, NodeId id) {
-    const Product& product = context_.schedule.contractions.at(id).product;
-    std::vector<Use> inputs = inputs_at(graph_, point(id));
-    std::vector<VarId> operands(2);
-    operands[1] = evaluator.value(inputs[1]);
-    if (size_of(graph_.nodes[inputs[0].node].type) == size_of(graph_.nodes[id].type)) {
-      operands[0] = evaluator.value(inputs[0]);
-    } else {
-      inputs[0].at[1] = graph_.indices.scale(point(id).at[2], product.depth());
-      context_.at(inputs[0].node);
-      operands[0] = b_.let("", DType::u32, 1, Load{read_address(context_, inputs[0])});
-    }
-    if (product.swapped) std::swap(operands[0], operands[1]);
-    context_.at(id);
-    b_.add(Accumulate{.accumulator = states_.at(id),
-                      .operands = operands,
-                      .instruction = product.instruction,
-                      .in_order = true});
   }
 
   void scan(Evaluator& evaluator, NodeId id) {
@@ -316,7 +300,6 @@ class NestLowering {
   std::span<const NestLoop> kept_;
   std::span<const NestLoop> folded_;
   std::vector<Rows> ranges_;                  ///< Of each axis.
-  std::map<int, Integer> spacing_;            ///< Of the axes whose range is not of neighbours.
   std::uint32_t open_ = 0;                    ///< The axes whose loops have been entered.
   std::vector<detail::Prefetch> prefetches_;  ///< Those that are yet to be issued.
   std::map<NodeId, VarId> states_;

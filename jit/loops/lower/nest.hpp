@@ -9,7 +9,8 @@ namespace tilewright::detail::loops {
 struct Rows {
   Integer first;
   Integer count;
-  std::int64_t most;  ///< The most that `count` can be.
+  std::int64_t most;                 ///< The most that `count` can be.
+  std::optional<Integer> spacing{};  ///< From one to the next, if they are not neighbours.
 };
 
 /// Whether the nest's results wait in memory between blocks of its reduction, when its group has

@@ -183,8 +183,7 @@ class Splitter {
     const For loop = *statement.as<For>();
     const Integer begin = program_.integer(loop.begin);
     const Integer end = program_.integer(loop.end);
-    // In a long row, it pays to keep the interior's vectors where the whole loop's would be.
-    const int unit = loop.most > 4 * tuning::short_row ? loop.shape.register_lanes : 1;
+    const int unit = loop.most > tuning::long_row ? loop.shape.register_lanes : 1;
     const Integer skipped = floor_div(interior.begin - begin + (unit - 1), unit) * unit;
     const Integer first = min(begin + skipped, end);
     const Integer last = first + (max(interior.end - first, 0) * interior.holds);
@@ -215,12 +214,7 @@ class Splitter {
     made.shape = like.shape;
     copier.rename(like.counter, made.counter);
     Body copied = copier.copy(body);
-    // A vector that ran past this part's end would land on the next.
-    for_each_body(copied, [](Body& inner) {
-      for (Statement& statement : inner) {
-        if (auto* store = statement.as<Store>()) store->is_padded = false;
-      }
-    });
+    keep_stores_inside(copied);
     b.add(made).body = std::move(copied);
   }
 

@@ -17,10 +17,9 @@ Address Part::run_at_lane(Program& program, int lane, std::int64_t shift, int co
           program.combination(shift, {{base, 1}, {stride, lane}, {program.lane(count), 1}})};
 }
 
-std::vector<Part> parts_of(Program& program, Address address, int lanes) {
+std::vector<Part> parts_of(Program& program, Address address, int lanes, DType type) {
   if (program.facts(address.offset).has_data) return {};
-  const int count = std::min(
-      lanes, program.options.machine.vector_bytes / size_of(program[address.pointer].type));
+  const int count = std::min(lanes, program.options.machine.vector_bytes / size_of(type));
   std::vector<Part> parts;
   for (int first = 0; first < lanes; first += count) {
     const Integer offset = count == lanes
@@ -32,7 +31,7 @@ std::vector<Part> parts_of(Program& program, Address address, int lanes) {
     const std::int64_t start = program.indices()[pattern->first].constant % (std::int64_t{1} << 48);
     parts.push_back({address.pointer, pattern->first - start, start,
                      pattern->stride ? pattern->stride->id : none, std::move(pattern->offsets),
-                     count});
+                     count, type});
   }
   return parts;
 }

@@ -15,6 +15,7 @@ struct Part {
   IndexId stride = none;              ///< If the lanes are evenly spaced.
   std::vector<std::int64_t> offsets;  ///< From lane 0, if they are known.
   int lanes = 1;
+  DType type = DType::f32;  ///< Of a lane, which may hold several elements.
 
   /// Parts that agree in this differ only in their `start`.
   [[nodiscard]] auto family() const { return std::tuple(pointer, base, stride, offsets, lanes); }
@@ -25,7 +26,7 @@ struct Part {
 };
 
 /// The parts of an access, in order. None if its lanes follow no pattern.
-std::vector<Part> parts_of(Program& program, Address address, int lanes);
+std::vector<Part> parts_of(Program& program, Address address, int lanes, DType type);
 
 /// How many of the part's lanes a shuffle can treat as one piece.
 int piece_of(const Program& program, const Part& part);

@@ -3,6 +3,7 @@
 
 #include "jit/loops/passes/lane_moves.hpp"
 #include "jit/loops/passes/passes.hpp"
+#include "jit/loops/passes/word_loads.hpp"
 #include "jit/machine/tuning.hpp"
 
 namespace tilewright::detail::loops {
@@ -34,7 +35,8 @@ Stretch stretch_of(const Part& part) {
 /// Rewrites statements that all run if one does, and between which memory does not change.
 class LoadShuffler {
  public:
-  explicit LoadShuffler(Builder& builder) : b_(builder), program_(builder.program) {}
+  explicit LoadShuffler(Builder& builder)
+      : b_(builder), program_(builder.program), words_(builder) {}
 
   void run(std::span<Statement> statements) {
     std::vector<std::vector<Part>> parts(statements.size());
@@ -44,9 +46,11 @@ class LoadShuffler {
       const auto* load = statements[i].computes<Load>();
       const int lanes = load == nullptr ? 1 : program_[defined_by(statements[i])].lanes;
       if (lanes == 1) continue;
-      parts[i] = parts_of(program_, load->from, lanes);
+      parts[i] = parts_of(program_, load->from, lanes, program_[defined_by(statements[i])].type);
       for (const Part& part : parts[i]) {
         if (load->mask != none) continue;
+        words_.note(part);
+        if (is_wide(part)) continue;
         starts_[part.family()].emplace(part.start, part.start);
         if (!part.offsets.empty()) read_[{part.pointer, part.base}].insert(stretch_of(part));
       }
@@ -65,7 +69,11 @@ class LoadShuffler {
   [[nodiscard]] bool is_spread(const Statement& statement) const {
     const auto* load = statement.computes<Load>();
     return load != nullptr && program_[defined_by(statement)].lanes > 1 &&
-           !program_.is_dense(load->from.offset);
+           !program_.is_dense(load->from.offset, program_.width_of(*load, defined_by(statement)));
+  }
+
+  [[nodiscard]] bool is_wide(const Part& part) const {
+    return part.type != program_[part.pointer].type;
   }
 
   void replace(Statement& statement, const std::vector<Part>& parts) {
@@ -93,6 +101,7 @@ class LoadShuffler {
   }
 
   VarId whole(const Part& part) {
+    if (is_wide(part)) return words_.load(part);
     if (program_.constant(1).id == part.stride)
       return load(part.run(program_, part.start, part.lanes), part.lanes);
     const int piece = piece_bytes / size_of(program_[part.pointer].type);
@@ -100,6 +109,7 @@ class LoadShuffler {
     const bool is_far =
         part.offsets.empty() || (piece_of(program_, part) == piece && part.offsets[1] >= piece);
     VarId value = is_far ? transposed(part, piece) : none;
+    if (value == none) value = words_.cut_from_word(part);
     if (value == none && !part.offsets.empty()) value = permuted(part);
     if (value == none && !is_far) value = transposed(part, piece);
     if (value != none) return value;
@@ -184,6 +194,7 @@ class LoadShuffler {
   /// Whole vectors, each under the mask of the lanes that it serves.
   VarId masked(const Part& part, VarId mask) {
     const int lanes = part.lanes;
+    if (is_wide(part)) return none;
     if (program_.constant(1).id == part.stride)
       return load(part.run(program_, part.start, lanes), lanes, mask);
     if (part.stride == none || part.offsets.empty() || part.offsets[1] == 0 ||
@@ -208,6 +219,7 @@ class LoadShuffler {
   using Family = decltype(Part().family());
   Builder& b_;
   Program& program_;
+  WordLoads words_;
   std::map<std::pair<VarId, IndexId>, std::set<Stretch>> read_;
   std::map<Family, std::set<Stretch>> starts_;
   std::map<std::pair<Family, std::int64_t>, std::vector<VarId>> transposed_;

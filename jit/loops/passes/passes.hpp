@@ -15,7 +15,10 @@ void fuse_stages(Program& program);
 /// Cuts long sums of floats into parts, and those into parts, so that their error stays small.
 void cascade_sums(Program& program);
 
-/// Splits a vector loop into its borders, and an interior with no clamps, masks or checks.
+/// Gives a vector loop that divides its counter by a constant one trip for each quotient.
+void split_runs(Program& program);
+
+/// Splits a loop into its borders, and an interior with no clamps, masks or checks.
 void split_borders(Program& program);
 
 /// Gives loops the lanes of their shapes, and their tails. A loop may have others inside it.
@@ -52,6 +55,9 @@ void place_cache_hints(Program& program);
 
 /// Drops what has no effect, such as stores to memory that nothing loads.
 void remove_unused(Program& program);
+
+/// Tests a long run of bounds checks by its extremes.
+void merge_checks(Program& program);
 
 /// Has the readers of each load follow one another, so that few values wait in registers.
 void order_for_registers(Program& program);

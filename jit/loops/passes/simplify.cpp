@@ -141,7 +141,13 @@ class Simplifier {
         Overloaded{
             [&](const Literal& literal) { key.push_back(static_cast<std::int64_t>(literal.bits)); },
             [&](const FromIndex& from) { key.push_back(from.index); },
-            [&](const Apply& apply) { key.push_back(static_cast<std::int64_t>(apply.fn)); },
+            [&](const Apply& apply) {
+              key.push_back(static_cast<std::int64_t>(apply.fn));
+              if (apply.parts) key.push_back(-1 - static_cast<std::int64_t>(*apply.parts));
+            },
+            [&](const LookUp& table) {
+              key.insert(key.end(), table.entries.begin(), table.entries.end());
+            },
             [&](const Shuffle& shuffle) {
               key.insert(key.end(), shuffle.lanes.begin(), shuffle.lanes.end());
             },
@@ -193,6 +199,7 @@ class Simplifier {
     return true;
   }
 
+  static bool is_needed(const Fence& fence) { return !fence.is_free; }
   static bool is_needed(const auto& /*other*/) { return true; }
 
   using Known = std::map<Key, VarId>;

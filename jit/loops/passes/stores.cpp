@@ -27,7 +27,8 @@ class StoreShuffler {
       const Store& store = *statement.as<Store>();
       const bool is_spread = store.lanes > 1 && !program_.is_dense(store.to.offset);
       const std::vector<Part> parts =
-          is_spread ? parts_of(program_, store.to, store.lanes) : std::vector<Part>();
+          is_spread ? parts_of(program_, store.to, store.lanes, program_[store.value].type)
+                    : std::vector<Part>();
       const auto is_dense = [&](const Part& part) {
         return part.stride == program_.constant(1).id;
       };

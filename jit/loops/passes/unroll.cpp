@@ -9,6 +9,10 @@
 namespace tilewright::detail::loops {
 namespace {
 
+bool ends_turn(const Statement& statement) {
+  return statement.as<Fence>() != nullptr && statement.as<Fence>()->ends_turn;
+}
+
 /// Whether the statement is a loop or a branch that goes the same way in all the copies.
 bool is_shared(const Statement& statement, std::vector<Copier>& copies) {
   bool same = statement.as<For>() != nullptr || statement.as<If>() != nullptr;
@@ -23,6 +27,10 @@ bool is_shared(const Statement& statement, std::vector<Copier>& copies) {
 
 void jam(const Body& body, std::vector<Copier>& copies, bool fenced, Body& to) {
   for (auto first = body.begin(); first != body.end();) {
+    if (ends_turn(*first)) {
+      to.push_back(*first++);
+      continue;
+    }
     if (is_shared(*first, copies)) {
       Statement shared = copies[0].uses_replaced(*first);
       copies[0].redefine(shared);
@@ -37,7 +45,7 @@ void jam(const Body& body, std::vector<Copier>& copies, bool fenced, Body& to) {
     }
     const bool stores = first->as<Store>() != nullptr;
     const auto last = std::find_if(first + 1, body.end(), [&](const Statement& next) {
-      return (next.as<Store>() != nullptr) != stores || !next.body.empty();
+      return (next.as<Store>() != nullptr) != stores || !next.body.empty() || ends_turn(next);
     });
     for (Copier& copy : copies) {
       if (fenced) to.push_back({Fence{}, first->where});

@@ -130,13 +130,20 @@ class Widener {
   std::set<VarId> own_;  ///< The accumulators and the memory that each lane has for itself.
 };
 
-bool only_reduces(const Body& body) {
+/// Whether the body accumulates, and has no loop or branch.
+bool is_flat_reduction(const Body& body) {
   return std::ranges::any_of(
              body, [](const Statement& one) { return one.as<Accumulate>() != nullptr; }) &&
          std::ranges::all_of(body, [&](const Statement& one) { return one.body.empty(); });
 }
 
-/// Whole trips first, then whole registers, then the tail.
+/// Whether the statement only works out a value from its operands, or is a hint.
+bool is_pure(const Statement& statement) {
+  if (const auto* apply = statement.computes<Apply>()) return !apply->is_scan;
+  return statement.computes<Literal>() != nullptr || statement.computes<FromIndex>() != nullptr ||
+         statement.computes<LookUp>() != nullptr || statement.as<Prefetch>() != nullptr;
+}
+
 /// Whether iterations can be done again to no effect, and would otherwise store under a mask.
 bool may_repeat(const Program& program, const Statement& loop) {
   const Atom counter{AtomKind::variable, defined_by(loop)};
@@ -154,17 +161,14 @@ bool may_repeat(const Program& program, const Statement& loop) {
       if (load->is_volatile || !program.indices().coefficient(load->from.offset, counter))
         return false;
       loaded.insert(program[load->from.pointer].memory);
-    } else if (statement.computes<Apply>() != nullptr
-                   ? statement.computes<Apply>()->is_scan
-                   : statement.computes<Literal>() == nullptr &&
-                         statement.computes<FromIndex>() == nullptr &&
-                         statement.as<Prefetch>() == nullptr) {
+    } else if (!is_pure(statement)) {
       return false;
     }
   }
   return needs_mask && std::ranges::none_of(stored, [&](int one) { return loaded.contains(one); });
 }
 
+/// Whole trips first, then whole registers, then the tail.
 void vectorise_loop(Builder& builder, const Statement& statement) {
   Program& program = builder.program;
   const For loop = *statement.as<For>();
@@ -173,10 +177,11 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
   const Integer end = program.integer(loop.end);
   Integer done = begin;
   std::int64_t left = loop.most;
-  const auto add_loop = [&](Integer to, int lanes, int copies, bool is_masked,
-                            bool is_last = false) {
+  enum class Part : std::uint8_t { whole, masked, overlapping };
+  const auto add_loop = [&](Integer to, int lanes, int copies, Part part) {
     builder.where = statement.where;
-    const bool is_tail = lanes * copies < shape.lanes * shape.copies || is_masked || is_last;
+    const bool is_masked = part == Part::masked;
+    const bool is_tail = lanes * copies < shape.lanes * shape.copies || part != Part::whole;
     For made =
         builder.loop(program[loop.counter].name + (is_tail ? ".tail" : ""), done, to, lanes, left);
     done = to;
@@ -197,16 +202,17 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
   };
   const auto add_whole = [&](int lanes, int copies) {
     const int width = lanes * copies;
-    if (left >= width) add_loop(begin + round_down(end - begin, width), lanes, copies, false);
+    if (left >= width) add_loop(begin + round_down(end - begin, width), lanes, copies, Part::whole);
     left = std::min<std::int64_t>(left, width - 1);
   };
-  if (shape.tail == Tail::jammed) return add_loop(end, shape.lanes, shape.copies, true);
+  if (shape.tail == Tail::jammed) return add_loop(end, shape.lanes, shape.copies, Part::masked);
   // A short loop whose length comes from data would mispredict a test for whether it has a tail.
   if (shape.tail == Tail::masked && shape.lanes * shape.copies == shape.register_lanes &&
-      !(end - begin).constant() && (end - begin).range().low > 0 && only_reduces(statement.body)) {
-    add_loop(begin + round_down(end - begin - 1, shape.lanes), shape.lanes, 1, false);
+      !(end - begin).constant() && (end - begin).range().low > 0 &&
+      is_flat_reduction(statement.body)) {
+    add_loop(begin + round_down(end - begin - 1, shape.lanes), shape.lanes, 1, Part::whole);
     left = 1;
-    return add_loop(done + 1, shape.lanes, 1, true);
+    return add_loop(done + 1, shape.lanes, 1, Part::masked);
   }
   add_whole(shape.lanes, shape.copies);
   const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
@@ -216,14 +222,14 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
     add_whole(shape.register_lanes, 1);
     done = end - shape.register_lanes;
     left = shape.register_lanes;
-    return add_loop(end, shape.register_lanes, 1, false, true);
+    return add_loop(end, shape.register_lanes, 1, Part::overlapping);
   }
   const bool is_masked = shape.tail == Tail::masked;
   // The lanes of joined axes may follow a pattern that only whole trips keep.
   if (is_masked ? is_even : shape.copies % 2 == 0 || shape.copies == 1)
     add_whole(shape.register_lanes, 1);
   if (!is_even || left >= shape.register_lanes)
-    add_loop(end, is_masked ? shape.register_lanes : 1, 1, is_masked);
+    add_loop(end, is_masked ? shape.register_lanes : 1, 1, is_masked ? Part::masked : Part::whole);
 }
 
 }  // namespace

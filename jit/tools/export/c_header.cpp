@@ -28,6 +28,7 @@ std::string explain(const Parameter& parameter, const Expectation& expected, std
   std::string text =
       fmt::format("{}, {}, shape {}, strides: {}", roles[static_cast<int>(parameter.kind)], type,
                   shape_text(expected), strides_text(expected));
+  if (parameter.packing) text += "; " + packing_text(expected.packing());
   if (expected.same_as != number) text += fmt::format("; the same view as arg{}", expected.same_as);
   return text;
 }

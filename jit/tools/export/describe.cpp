@@ -3,6 +3,7 @@
 #include "jit/kernel/fault_site.hpp"
 #include "jit/tools/export/export.hpp"
 #include "runtime/export/descriptor.hpp"
+#include "runtime/tensor/panels.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -40,6 +41,10 @@ std::vector<ParameterRecord> parameter_records(const Variant& variant) {
     record.written =
         parameter.kind == ParameterKind::out || parameter.kind == ParameterKind::in_out ? 1 : 0;
     record.expected = variant.signature[records.size()];
+    if (std::optional<Packing> packing = parameter.packing) {
+      packing->keep_unpacked = false;
+      record.expected.set_packing(code_of(*packing));
+    }
     records.push_back(record);
   }
   return records;

@@ -9,21 +9,16 @@
 #include "jit/kernel/compiling.hpp"
 #include "jit/kernel/names.hpp"
 #include "jit/llvm/backend/backend.hpp"
+#include "jit/loops/compile.hpp"
 #include "runtime/files/atomic_file.hpp"
 
 namespace tilewright::detail {
 namespace {
 
-CFunction c_function(const Variant& variant, const Footprint& footprint, const std::string& name,
-                     Location where) {
+CFunction c_function(const Variant& variant, const Footprint& footprint, const std::string& name) {
   // With a prefix, a kernel may be called "exp", "int" or "2d".
   CFunction function{"tilewright_" + name, {}, describe(variant, footprint)};
   for (const Parameter& parameter : variant.traced.parameters) {
-    if (parameter.packed) {
-      CallSite{variant.traced.name, where}.refuse(
-          "bad-argument", function.parameters.size(),
-          "came from pack(), which C callers do not have. Export it for the plain tensor");
-    }
     const bool scalar = parameter.kind == ParameterKind::scalar;
     function.parameters.push_back(scalar ? std::optional(parameter.type) : std::nullopt);
   }
@@ -32,8 +27,13 @@ CFunction c_function(const Variant& variant, const Footprint& footprint, const s
 
 std::string export_variant(const Variant& variant, const std::string& directory, Location where) {
   std::string name = identifier_for(variant.traced.name);
-  const loops::Program program = loops_of(variant);
-  const CFunction function = c_function(variant, program.footprint, name, where);
+  // What a C caller packs has nothing but its panels.
+  Graph graph = variant.plan.graph;
+  for (Parameter& parameter : graph.parameters) {
+    if (parameter.packing) parameter.packing->keep_unpacked = false;
+  }
+  const loops::Program program = compile_to_loops(graph, variant.code_options, {});
+  const CFunction function = c_function(variant, program.footprint, name);
   const std::string object =
       export_object(program, variant.code_options.machine, symbol_of(variant.plan.graph), function);
   if (!make_folders(directory)) {

@@ -65,3 +65,31 @@ const char* tw_last_error(void);
 }
 #endif
 #endif
+
+/* With a guard of its own, since an older kernel's header may have come first. */
+#ifndef TILEWRIGHT_EXPORT_PACK_H
+#define TILEWRIGHT_EXPORT_PACK_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** How a matrix is laid out in panels. A kernel's header gives the one that it expects. */
+typedef struct tw_packing {
+  int32_t axis;  /**< The dimension that the product sums over. */
+  int32_t block; /**< The bytes in a block of a block format, or 0. */
+  int32_t head;  /**< Those of them that come before its first group of four. */
+} tw_packing;
+
+/** Gives the size of the matrix's panels in `bytes`. Returns a tw_status. */
+int32_t tw_packed_bytes(const tw_tensor* matrix, tw_packing packing, int64_t* bytes);
+
+/** Fills `memory` of that size, and makes `packed` the tensor to pass to a kernel. It does not
+ * need the matrix afterwards. Returns a tw_status. */
+int32_t tw_pack(const tw_tensor* matrix, tw_packing packing, void* memory, tw_tensor* packed);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -150,6 +150,7 @@ class Tensor {
   bool dense_ = true;
   std::uint8_t unit_strides_ = 1;
   std::uint8_t long_dims_ = 0;
+  std::uint32_t packing_ = 0;
 };
 
 namespace detail {
@@ -230,8 +231,27 @@ Tensor borrow_pages(const std::vector<T*>& pages, const IntList& shape,
   return detail::borrow_blocks(blocks, dtype_of<T>, std::is_const_v<T>, shape, where);
 }
 
-/// A read-only, dense copy, for weights. A rank-2 f32 one is also laid out for the right side of
+/// How `pack` lays a matrix out for the right side of a product.
+struct Packing {
+  /// The dimension that the product sums over: 0 for [K, N], and 1 for [N, K], which a kernel
+  /// transposes.
+  int axis = 0;
+  /// For bytes in a block format, the size of a block, up to 4,096. Otherwise 0.
+  int block = 0;
+  /// The bytes of a block that come before its first group of four, such as a scale: 0 to 3.
+  int head = 0;
+  /// If not, only the panels are kept, which halves the memory. Kernels and copies still read the
+  /// result, but it has no views, and no elements for the host to reach in place.
+  bool keep_unpacked = true;
+
+  bool operator==(const Packing&) const = default;
+};
+
+/// A read-only, dense copy, for weights. A matrix is also laid out in panels for the right side of
 /// a matmul, so that no call has to pack it again.
 Tensor pack(const Tensor& tensor, detail::Caller where = detail::Caller::current());
+/// The same for a matrix, in any layout.
+Tensor pack(const Tensor& matrix, const Packing& packing,
+            detail::Caller where = detail::Caller::current());
 
 }  // namespace tilewright

@@ -154,6 +154,8 @@ struct Ranking {
 };
 Ranking top_k(const Operand& value, std::int64_t k, int axis, Location where);
 TileHandle matmul(const Operand& a, const Operand& b, DType type, Location where);
+TileHandle scaled_matmul(const Operand& a, const Operand& a_scales, const Operand& b,
+                         const Operand& b_scales, Location where);
 TileHandle transpose(const Operand& value, Location where);
 
 enum class Distribution : std::uint8_t { bits, uniform, normal };

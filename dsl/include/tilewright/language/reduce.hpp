@@ -125,6 +125,17 @@ Tile<detail::lang::SumOf<A>> matmul(const A& a, const B& b,
   return Tile<T>(detail::lang::matmul(a, b, dtype_of<T>, where));
 }
 
+/// The product of bytes `a` [M, K] and `b` [K, N], each with a scale for every block along K:
+/// `a_scales` is [M, K / block] and `b_scales` is [K / block, N]. The two block sizes may differ,
+/// where one divides the other. A block's products add exactly, and the scaled blocks as floats.
+template <detail::lang::TileLike A, detail::lang::TileLike ScalesOfA, detail::lang::TileLike B,
+          detail::lang::TileLike ScalesOfB>
+Tile<float> scaled_matmul(const A& a, const ScalesOfA& a_scales, const B& b,
+                          const ScalesOfB& b_scales,
+                          detail::Location where = detail::lang::Here::current()) {
+  return Tile<float>(detail::lang::scaled_matmul(a, a_scales, b, b_scales, where));
+}
+
 /// Swaps the two axes of a tile. It costs nothing as an operand of `matmul`.
 template <detail::lang::TileLike X>
 Tile<detail::lang::ElementOf<X>> transpose(const X& value,

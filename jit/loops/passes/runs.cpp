@@ -1,0 +1,106 @@
+// A reshape of something that is not dense, such as the windows of an image, divides its positions
+// by a constant. From one multiple of that to the next, the quotient stays and the rest counts up.
+#include <algorithm>
+
+#include "jit/loops/passes/passes.hpp"
+#include "jit/loops/walk.hpp"
+#include "jit/machine/tuning.hpp"
+
+namespace tilewright::detail::loops {
+namespace {
+
+/// A loop's counter plus `shift` is divided by `length`.
+struct Division {
+  Integer shift;
+  std::int64_t length;
+};
+
+/// Finds the shortest division that is worth a loop, in what the loop reads.
+class Finder {
+ public:
+  Finder(Program& program, const Statement& loop)
+      : program_(program), counter_{AtomKind::variable, defined_by(loop)} {
+    for_each_statement(loop.body,
+                       [&](const Statement& inner) { inner_.insert(defined_by(inner)); });
+    for_each_statement(loop.body, [&](const Statement& inner) {
+      if (const auto* load = inner.computes<Load>()) visit(load->from.offset);
+    });
+  }
+
+  std::optional<Division> found;
+
+ private:
+  void visit(IndexId id) {
+    for (const Term& term : Affine(program_.indices()[id]).terms) {
+      const Atom atom = program_.indices().atom(term.atom);
+      if (is_leaf(atom.kind)) continue;
+      if (atom.kind == AtomKind::floor_div || atom.kind == AtomKind::mod) consider(atom);
+      visit(atom.a);
+      visit(atom.b);
+    }
+  }
+
+  void consider(Atom atom) {
+    const std::int64_t length = program_.integer(atom.b).constant().value_or(0);
+    const Integer position = program_.integer(atom.a);
+    const auto changes = [&](Atom leaf) { return inner_.contains(leaf.a); };
+    if (length < tuning::shortest_run || (found && found->length <= length) ||
+        program_.indices().coefficient(position, counter_) != 1 ||
+        position.range().low == INT64_MIN ||
+        std::ranges::any_of(program_.indices().leaves(position), changes))
+      return;
+    found = {position - program_.value_of(counter_.a), length};
+  }
+
+  Program& program_;
+  Atom counter_;
+  std::set<VarId> inner_;
+};
+
+void split(Builder& b, const Statement& statement, Division division) {
+  Program& program = b.program;
+  const For loop = *statement.as<For>();
+  const std::int64_t length = division.length;
+  const Integer begin = program.integer(loop.begin) + division.shift;
+  const Integer end = program.integer(loop.end) + division.shift;
+  b.where = statement.where;
+  const For runs = b.loop("run", floor_div(begin, length), floor_div(end + (length - 1), length), 1,
+                          (loop.most / length) + 2);
+  b.nest(runs, [&] {
+    const Integer start = program.value_of(runs.counter) * length;
+    const Integer first =
+        begin.multiple() % length == 0 ? program.constant(0) : max(begin - start, 0);
+    const Integer last =
+        end.multiple() % length == 0 ? program.constant(length) : min(end - start, length);
+    For made = b.loop(program[loop.counter].name, first, last, 1, length);
+    made.shape = loop.shape;
+    while (made.shape.lanes > made.shape.register_lanes && length % made.shape.lanes * 8 > length)
+      made.shape.lanes /= 2;
+    Copier copier(program);
+    copier.bind(loop.counter, start + program.value_of(made.counter) - division.shift);
+    Body body = copier.copy(statement.body);
+    keep_stores_inside(body);
+    b.add(made).body = std::move(body);
+  });
+}
+
+}  // namespace
+
+void split_runs(Program& program) {
+  for_each_body(program.body, [&](Body& body) {
+    Body result;
+    result.reserve(body.size());
+    Builder builder(program, result);
+    for (Statement& statement : body) {
+      const auto* loop = statement.as<For>();
+      const std::optional<Division> division =
+          loop != nullptr && loop->shape.has_borders && loop->shape.lanes > 1 && !loop->is_stage
+              ? Finder(program, statement).found
+              : std::nullopt;
+      division ? split(builder, statement, *division) : void(builder.add(std::move(statement)));
+    }
+    body = std::move(result);
+  });
+}
+
+}  // namespace tilewright::detail::loops
