@@ -9,6 +9,7 @@
 #include "contender.hpp"
 #include "first_kernels.hpp"
 #include "gpt2/model.hpp"
+#include "image_kernels.hpp"
 #include "language_kernels.hpp"
 #include "unseen_kernels.hpp"
 
@@ -159,6 +160,7 @@ Task prepare(const Problem& p) {
   setenv("TILEWRIGHT_CACHE", "off", 1);
   const std::string& op = p.operation;
   if (const auto kernel = language_kernel(op, p.variant)) return calling(*kernel, p);
+  if (Task task = image_task(p); task.run) return task;
   if (op.starts_with("gpt2")) return gpt2_task(p);
   if (op.starts_with("matmul")) return matmul_task(p);
   if (p.variant == "each element") return add_translating_each_element(p);

@@ -96,6 +96,69 @@ struct Pipelines {
     by_rows();
   }
 
+  /// Takes strips of rows, down which each stage slides in a line buffer. The variant with fewer
+  /// stages keeps only the first `kept`, and works the others out again.
+  void slide(std::vector<Func> stages, std::size_t kept) {
+    out.split(y, yo, y, 120).parallel(yo).vectorize(x, 2 * lanes);
+    if (p.variant == "fewer stages") stages.resize(kept);
+    for (Func& stage : stages)
+      stage.store_at(out, yo).compute_at(out, y).vectorize(x, 2 * lanes).align_storage(x, 16);
+  }
+
+  void blur() {
+    Func down;
+    down(x, y) = in[0](x, y) + in[0](x, y + 1) + in[0](x, y + 2);
+    out(x, y) = (down(x, y) + down(x + 1, y) + down(x + 2, y)) * (1.F / 9);
+    slide({down}, 0);
+  }
+
+  void harris() {
+    const auto at = [&](int i, int j) { return in[0](x + j, y + i); };
+    Func gx, gy, xx, yy, xy;
+    gx(x, y) = (at(0, 2) - at(0, 0) + 2 * (at(1, 2) - at(1, 0)) + at(2, 2) - at(2, 0)) * (1.F / 12);
+    gy(x, y) = (at(2, 0) - at(0, 0) + 2 * (at(2, 1) - at(0, 1)) + at(2, 2) - at(0, 2)) * (1.F / 12);
+    xx(x, y) = gx(x, y) * gx(x, y);
+    yy(x, y) = gy(x, y) * gy(x, y);
+    xy(x, y) = gx(x, y) * gy(x, y);
+    const auto box = [&](const Func& f) {
+      Expr total = f(x, y);
+      for (int tap = 1; tap < 9; ++tap) total += f(x + (tap % 3), y + (tap / 3));
+      return total;
+    };
+    const Expr trace = box(xx) + box(yy);
+    out(x, y) = box(xx) * box(yy) - box(xy) * box(xy) - 0.04F * trace * trace;
+    slide({gx, gy, xx, yy, xy}, 2);
+    gx.compute_with(gy, x);
+  }
+
+  void unsharp() {
+    const auto smooth = [](auto at) { return at(0) + at(4) + 4 * (at(1) + at(3)) + 6 * at(2); };
+    Func down;
+    down(x, y) = smooth([&](int i) { return Expr(in[0](x, y + i)); });
+    out(x, y) =
+        2 * in[0](x + 2, y + 2) - smooth([&](int j) { return Expr(down(x + j, y)); }) * (1.F / 256);
+    slide({down}, 0);
+  }
+
+  void resize() {
+    const auto height = static_cast<int>(p.inputs[0].rows());
+    const auto place = [](const Var& i, int from, std::int64_t to) {
+      return i * (static_cast<float>(from - 1) / static_cast<float>(to - 1));
+    };
+    const Expr sy = place(y, height, p.output.rows());
+    const Expr top = Halide::clamp(Halide::cast<int>(sy), 0, height - 2);
+    Func line, left, share;
+    left(x) = Halide::min(Halide::cast<int>(place(x, width, p.output.columns())), width - 2);
+    share(x) = place(x, width, p.output.columns()) - left(x);
+    line(x, y) = in[0](x, top) + (sy - top) * (in[0](x, top + 1) - in[0](x, top));
+    const Expr first = Halide::unsafe_promise_clamped(left(x), 0, width - 2);
+    out(x, y) = line(first, y) + share(x) * (line(first + 1, y) - line(first, y));
+    slide({line}, 1);
+    if (p.variant == "fewer stages") return;
+    left.compute_root().vectorize(x, lanes);
+    share.compute_root().vectorize(x, lanes);
+  }
+
   void gelu() {
     out(x, y) = 0.5F * in[0](x, y) * (1 + Halide::erf(in[0](x, y) * std::sqrt(0.5F)));
     by_rows();
@@ -214,6 +277,10 @@ Task prepare(const Problem& p) {
                                                       {"rms_norm", &Pipelines::rms_norm},
                                                       {"gelu", &Pipelines::gelu},
                                                       {"add", &Pipelines::add},
+                                                      {"blur", &Pipelines::blur},
+                                                      {"harris", &Pipelines::harris},
+                                                      {"unsharp", &Pipelines::unsharp},
+                                                      {"resize", &Pipelines::resize},
                                                       {"transpose", &Pipelines::transpose},
                                                       {"max_pool", &Pipelines::max_pool},
                                                       {"matmul", &Pipelines::matmul},

@@ -106,6 +106,44 @@ Task matmul_bias_gelu(const Problem& p) {
       {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, packed}, {DNNL_ARG_BIAS, bias}, {DNNL_ARG_DST, c}});
 }
 
+/// The arrays have their channels last. They are first put into the layouts that oneDNN asks for.
+Task convolution(const Problem& p) {
+  using Tag = memory::format_tag;
+  const auto& x = p.inputs[0].sizes;
+  const auto& w = p.inputs[1].sizes;
+  const auto& y = p.output.sizes;
+  const std::int64_t groups = x[3] / w[3];
+  const memory source({{x[0], x[3], x[1], x[2]}, Type::f32, Tag::nhwc}, cpu(), p.inputs[0].data);
+  const memory result({{y[0], y[3], y[1], y[2]}, Type::f32, Tag::nhwc}, cpu(), p.output.data);
+  const memory::dims filters = groups == 1 ? memory::dims{w[0], w[3], w[1], w[2]}
+                                           : memory::dims{groups, w[0] / groups, w[3], w[1], w[2]};
+  const memory weights({filters, Type::f32, groups == 1 ? Tag::ohwi : Tag::gohwi}, cpu(),
+                       p.inputs[1].data);
+  const memory bias = wrap(p.inputs[2]);
+  const Tag tag = p.variant == "channels last" ? Tag::nhwc : Tag::any;
+  const memory::dims padding(2, w[1] / 2);
+  const auto description = describe<dnnl::convolution_forward>(
+      {}, inference, algorithm::convolution_direct,
+      memory::desc({x[0], x[3], x[1], x[2]}, Type::f32, tag),
+      memory::desc(filters, Type::f32, Tag::any), bias.get_desc(),
+      memory::desc({y[0], y[3], y[1], y[2]}, Type::f32, tag), memory::dims(2, x[1] / y[1]), padding,
+      padding);
+  const auto laid_out = [](const memory& given, const memory::desc& wanted) {
+    if (given.get_desc() == wanted) return given;
+    memory copy(wanted, cpu());
+    reorder(given, copy).run();
+    return copy;
+  };
+  const memory made = laid_out(result, description.dst_desc());
+  Task task = running(dnnl::convolution_forward(description),
+                      {{DNNL_ARG_SRC, laid_out(source, description.src_desc())},
+                       {DNNL_ARG_WEIGHTS, laid_out(weights, description.weights_desc())},
+                       {DNNL_ARG_BIAS, bias},
+                       {DNNL_ARG_DST, made}});
+  if (made.get_desc() != result.get_desc()) task.finish = reorder(made, result).run;
+  return task;
+}
+
 Task from_one_source(const Problem& p) {
   using Flags = dnnl::normalization_flags;
   const std::string& op = p.operation;
@@ -144,6 +182,7 @@ Task any_operation(const Problem& p) {
   if (op == "matmul_bf16") return matmul(p, Type::bf16, Type::f32);
   if (op == "matmul_int8") return matmul(p, Type::s8, Type::s32);
   if (op == "matmul_bias_gelu") return matmul_bias_gelu(p);
+  if (op == "conv2d" || op == "winograd") return convolution(p);
   if (op != "transpose") return from_one_source(p);
   const memory::desc swapped(p.inputs[0].shape(), Type::f32, memory::format_tag::ba);
   return reorder(wrap(p.inputs[0]), {swapped, cpu(), p.output.data});

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from . import chart, gpt2, report
 from .checks import PROBES, Limits, baseline_checks, derived_checks, probe_checks
+from .entrants import COMPILED, HALIDE, Row
 from .measure import measure
 from .problems import OPERATIONS
 from .processes import Pool
-from .rows import COMPILED, GROUP_TARGETS, HALIDE, Row, all_rows
+from .rows import GROUP_TARGETS, all_rows
 from .setup import ContenderError, Setting, Setup, cpu_flags, cpu_info
 
 CPUS = len(os.sched_getaffinity(0))

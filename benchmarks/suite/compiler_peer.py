@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from .problems import Array
+from .arrays import Array
 from .setup import SOURCE
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from .problems import Problem
+from .arrays import Problem
+from .entrants import Entrant, Row
 from .processes import Pool, Process
-from .rows import Entrant, Row
 from .setup import ContenderError, Setting
 
 SAMPLE_SECONDS = 0.01  # Short calls are repeated to fill this.

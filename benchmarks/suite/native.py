@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from .problems import Array
+from .arrays import Array
 
 
 class CArray(ctypes.Structure):

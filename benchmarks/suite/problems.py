@@ -3,47 +3,18 @@
 import math
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import gpt2
-
-Array = NDArray[Any]
+from . import gpt2, image_problems
+from .arrays import Array, Problem, Repeated, whole
 
 # Large arrays repeat after this many rows, which makes them quick to build and to solve. It is
 # prime, so no tile of a contender lines up with it.
 PERIOD = 131
 DECODED_TOKENS = 16
-
-
-@dataclass(frozen=True)
-class Repeated:
-    """An array of `rows` rows, which are those of `pattern` over and over."""
-
-    pattern: Array
-    rows: int
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.rows, *self.pattern.shape[1:])
-
-
-@dataclass(frozen=True)
-class Problem:
-    inputs: list[Repeated]
-    expected: Repeated
-    tolerance: float = 2e-5  # Absolute plus relative.
-    flops: float = 0
-    bytes_moved: float = 0
-    accumulates: bool = False  # The output starts as zeros, and each call adds to it.
-
-
-def whole(array: Array) -> Repeated:
-    return Repeated(array, len(array))
 
 
 def normal(seed: int, *shape: int, scale: float = 1) -> Repeated:
@@ -365,6 +336,7 @@ def clipped_step(rows: int, columns: int) -> Problem:
 
 
 OPERATIONS: dict[str, Callable[..., Problem]] = {
+    **image_problems.OPERATIONS,
     "matmul": matmul,
     "matmul_bf16": partial(small_integer_matmul, "bf16"),
     "matmul_int8": partial(small_integer_matmul, "int8"),

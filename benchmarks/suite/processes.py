@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from .rows import Entrant
+from .entrants import Entrant
 from .setup import ContenderError, Setting, Setup
 
 

@@ -1,56 +1,26 @@
 """What is measured, against whom, and the ratio that it should reach."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from .entrants import (
+    BLAS,
+    COMPILED,
+    EIGEN,
+    GENERAL,
+    HALIDE,
+    ONEDNN,
+    OURS,
+    PLAIN,
+    TORCH,
+    Entrant,
+    Row,
+    ours,
+)
+from .image_rows import convolution_rows, pipeline_rows
 from .problems import DECODED_TOKENS
 
-
-@dataclass(frozen=True)
-class Entrant:
-    """One way to do a row's work."""
-
-    name: str
-    library: str
-    variant: str = ""
-    threads: int | None = None  # Where it is not the row's.
-
-
-OURS = Entrant("Tilewright", "tilewright")
-EIGEN = Entrant("Eigen", "eigen")
-OPENBLAS = Entrant("OpenBLAS", "openblas")
-ONEDNN = Entrant("oneDNN", "onednn")
-SGEMM = Entrant("oneDNN sgemm", "onednn", "sgemm")
-TORCH = Entrant("PyTorch", "torch")
-COMPILED = Entrant("torch.compile", "torch", "compile")
-HALIDE = Entrant("Halide", "halide")
-PLAIN = Entrant("plain loop", "plain")
-
-BLAS = (EIGEN, OPENBLAS, ONEDNN, SGEMM)
-GENERAL = (EIGEN, ONEDNN, TORCH, COMPILED, HALIDE)
-
 # The geometric means that whole groups should reach.
-GROUP_TARGETS = {"matmul": 1.0, "rows": 1.3}
-
-
-@dataclass(frozen=True)
-class Row:
-    group: str
-    label: str
-    operation: str
-    sizes: tuple[int, ...]
-    peers: tuple[Entrant, ...]
-    target: float | None  # The fastest peer's time over ours.
-    ours: Entrant = OURS
-    threads: int | None = None  # Set where the row has one thread count.
-    needs: tuple[str, ...] = ()  # CPU flags, of which one must be there.
-
-    @property
-    def name(self) -> str:
-        return "/".join(filter(None, [self.group, self.label, "x".join(map(str, self.sizes))]))
-
-
-def ours(variant: str) -> Entrant:
-    return replace(OURS, variant=variant)
+GROUP_TARGETS = {"matmul": 1.0, "rows": 1.3, "conv": 1.1, "winograd": 1.4}
 
 
 def matmul_rows() -> list[Row]:
@@ -189,5 +159,6 @@ def overhead_rows() -> list[Row]:
 
 def all_rows() -> list[Row]:
     families = [matmul_rows, plain_rows, row_operation_rows, movement_rows, order_rows]
-    families += [language_rows, model_rows, unseen_rows, overhead_rows]
+    families += [language_rows, convolution_rows, pipeline_rows]
+    families += [model_rows, unseen_rows, overhead_rows]
     return [row for family in families for row in family()]

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from . import gpt2
-from .problems import Array
+from .arrays import Array
 
 
 def mamba_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor, skip: Tensor) -> Tensor:

@@ -15,8 +15,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .arrays import Array, Problem, Repeated
 from .native import Native
-from .problems import Array, Problem, Repeated
 
 HUGE_PAGE = 2 << 20
 PR_SET_PDEATHSIG = 1

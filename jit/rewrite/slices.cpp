@@ -154,7 +154,10 @@ class SliceUse {
       case Op::store: return access_fits(id);
       case Op::map: return inputs_follow(node, node.dims);
       case Op::view: return local_indices_fit(node, graph_.nodes[node.operands[0]].dims);
-      case Op::reduce: return !along_slice(graph_.nodes[node.operands[0]].dims);
+      case Op::reduce:
+        // Whether some column may be constant only picks between two ways to the same result.
+        return (node.seeks_equals && node.type == DType::boolean) ||
+               !along_slice(graph_.nodes[node.operands[0]].dims);
       case Op::scan: return !along_slice(node.dims) && inputs_follow(node, node.dims);
       case Op::sort: return !along_slice(graph_.nodes[node.operands[0]].dims);
       case Op::matmul: return matmul_fits(id);

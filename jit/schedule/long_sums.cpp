@@ -112,11 +112,11 @@ class SumCutter {
       extremes.push_back(append(std::move(extreme), block));
     }
     const NodeId same = append(node_like(sum, Op::map, DType::boolean, extremes, Fn::equal), block);
-    const NodeId count = append(node_like(sum, Op::map, DType::i32, {same}, Fn::cast), block);
-    Node any = node_like(sum, Op::reduce, DType::i32, {count}, Fn::max);
+    Node any = node_like(sum, Op::reduce, DType::boolean, {same}, Fn::max);
+    any.seeks_equals = true;
     any.axes = (1U << any.dims.size()) - 2;
     std::ranges::fill(any.dims, Dim{1, indices.constant(1)});
-    Node read = node_like(any, Op::to_index, DType::i32, {append(any, block)});
+    Node read = node_like(any, Op::to_index, DType::boolean, {append(any, block)});
     read.dims.clear();
     return indices.leaf(AtomKind::from_tile, append(std::move(read), block));
   }

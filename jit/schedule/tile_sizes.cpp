@@ -101,7 +101,7 @@ class TileSizer {
       const Dims& dims = graph_.nodes[id].dims;
       if (slice_axis(graph_, loop, dims) == none) continue;
       const std::int64_t others = std::max<std::int64_t>(element_count(dims) / old, 1);
-      size = std::min(size, std::max(old, most_elements / others));
+      size = std::min(size, std::max(old, most_elements / others / cache_line * cache_line));
     }
     // A capacity of 1 would turn the slice's axis into one that broadcasts.
     resize(graph_, loop, std::max<std::int64_t>(size, 2));
@@ -215,7 +215,8 @@ class TileSizer {
       // What is carried from tile to tile must be one row or one column.
       if (is_access(node)) return node.dims[0].capacity == 1 || inner_axis(node.dims) == 0;
       return is_source(node.op) || node.op == Op::map || node.op == Op::view ||
-             node.op == Op::reduce || node.op == Op::declare || node.op == Op::loop;
+             node.op == Op::reduce || node.op == Op::declare || node.op == Op::to_index ||
+             node.body != none;
     });
   }
 

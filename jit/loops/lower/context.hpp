@@ -64,6 +64,7 @@ class Context {
   std::map<NodeId, Box> boxes;
   /// Masked and gathered accesses to paged tensors go through the windows for each element.
   bool walks_windows = false;
+  bool decodes = false;  ///< The nest at hand has a period.
 
  private:
   IndexId leaf(Atom atom);

@@ -115,6 +115,11 @@ VarId Evaluator::map(const Use& use) {
     if (const auto condition = known_integer(context_, choices[0]))
       return value(choices[*condition != 0 ? 1 : 2]);
   }
+  if (const DType from = graph_.nodes[node.operands[0]].type;
+      context_.decodes && node.fn == Fn::cast && is_integer(from) && size_of(from) < 4 &&
+      size_of(node.type) >= 4)
+    return b_.apply(Fn::cast, node.type,
+                    {in_whole_word(context_, *this, inputs_at(graph_, use)[0])});
   // A chain of maxima is cheaper taken together than two at a time.
   const auto is_link = [&](NodeId id) {
     return is_map(graph_.nodes[id], Fn::max) && is_float(node.type) &&

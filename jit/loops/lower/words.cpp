@@ -231,6 +231,34 @@ VarId join_elements(Context& context, Evaluator& evaluator, const Use& view) {
   return Joiner(context, evaluator, node.type, count).join(parts);
 }
 
+VarId in_whole_word(Context& context, Evaluator& evaluator, const Use& use) {
+  Graph& graph = context.graph;
+  const Node& node = graph.nodes[use.node];
+  const std::vector<Use> inputs = inputs_at(graph, use);
+  const auto input = [&](std::size_t i) { return in_whole_word(context, evaluator, inputs[i]); };
+  const auto range = [&](std::size_t i) { return context.ranges.of(inputs[i].node); };
+  const bool is_small = !context.schedule.is_output[use.node] && size_of(node.type) < 4;
+  if (is_small && (node.op == Op::transpose || (node.op == Op::view && !is_wide_view(graph, node))))
+    return input(0);
+  if (is_small && node.op == Op::map && is_integer(node.type) &&
+      is_integer(graph.nodes[node.operands.back()].type)) {
+    if (node.fn == Fn::select) {
+      if (const auto condition = known_integer(context, inputs[0]))
+        return input(*condition != 0 ? 1 : 2);
+    } else if (node.fn == Fn::cast || node.fn == Fn::bitcast) {
+      if (holds(node.type, range(0))) return input(0);
+    } else if (inputs.size() == 2) {
+      const std::optional<Interval> exact = range_of_function(node.fn, range(0), range(1));
+      const bool shifts = node.fn == Fn::shift_left || node.fn == Fn::shift_right;
+      if (exact && holds(node.type, *exact) && (!shifts || range(1).high < 8)) {
+        const VarId first = input(0);
+        return context.b.apply(node.fn, DType::i32, {first, input(1)});
+      }
+    }
+  }
+  return context.b.apply(Fn::cast, DType::i32, {evaluator.value(use)});
+}
+
 std::optional<std::int64_t> known_integer(Context& context, const Use& use, int depth) {
   constexpr int deepest = 12;
   Graph& graph = context.graph;

@@ -8,6 +8,10 @@ namespace tilewright::detail::loops {
 
 VarId join_elements(Context& context, Evaluator& evaluator, const Use& view);
 
+/// An element of a tile of small integers, as an i32. It is worked out at that width wherever
+/// nothing wraps round, which saves narrowing it in a loop whose lanes are words.
+VarId in_whole_word(Context& context, Evaluator& evaluator, const Use& use);
+
 /// An element of an integer or bool tile, if it is known without running anything.
 std::optional<std::int64_t> known_integer(Context& context, const Use& use, int depth = 0);
 

@@ -1,7 +1,8 @@
 // The kernel library. Each function takes settings and gives a kernel, whose arguments are its
 // inputs and then its outputs. Shapes, broadcasting and defaults are those of the ONNX operator of
-// the same meaning; `...` stands for any leading dimensions. Every kernel is valid for the `sunda`
-// target at any shape, and arguments that disagree throw "shape-mismatch" or "rank-mismatch".
+// the same meaning; `...` stands for any leading dimensions. Every kernel but Winograd's is valid
+// for the `sunda` target at any shape, and arguments that disagree throw "shape-mismatch" or
+// "rank-mismatch".
 #pragma once
 
 #include <array>
@@ -158,13 +159,15 @@ Ternary rotary_embedding(RotarySettings settings = {}, const Options& options = 
 Kernel<In<float>, In<float>, In<float>, In<float>, In<float>, In<float>, Out<float>> selective_scan(
     const Options& options = {});
 
-// Images, as [batch, channels, height, width]. Pairs of settings are {height, width}.
+// Images, as [batch, channels, height, width], or with `channels_last` as [batch, height, width,
+// channels], which is faster. Pairs of settings are {height, width}.
 
 /// The window of a pooling.
 struct PoolSettings {
   std::array<std::int64_t, 2> size = {2, 2};     ///< Of the window.
   std::array<std::int64_t, 2> stride = {1, 1};   ///< From one window to the next.
   std::array<std::int64_t, 2> padding = {0, 0};  ///< On both sides; no part of any result.
+  bool channels_last = false;                    ///< Of the input and the result.
 };
 /// (x) -> the largest element of each window.
 Unary max_pool(PoolSettings settings = {}, const Options& options = {});
@@ -177,10 +180,24 @@ struct ConvSettings {
   std::array<std::int64_t, 2> padding = {0, 0};   ///< Zeros on both sides.
   std::array<std::int64_t, 2> dilation = {1, 1};  ///< From one tap to the next.
   std::int64_t groups = 1;                        ///< Each has its own channels and filters.
+  bool channels_last = false;                     ///< Of the input, the weights and the result.
+  /// For filters of 3x3 with a stride of 1: takes a quarter of the multiplications, but has about
+  /// ten times the rounding error. The kernel is then always for `Target::cpu()`.
+  bool winograd = false;
 };
 /// (x, weights [filters, channels / groups, height, width], bias [filters]) -> the
 /// cross-correlation, as [batch, filters, height, width].
 Ternary conv2d(ConvSettings settings = {}, const Options& options = {});
+
+/// A convolution with its weights laid out ahead of time.
+struct PackedConv {
+  Ternary
+      kernel;  ///< As `conv2d`, but for these weights, or others from the same settings and shape.
+  Tensor weights;  ///< They hold their own copy.
+};
+/// For weights that many calls share.
+PackedConv pack_conv2d(const Tensor& weights, ConvSettings settings = {},
+                       const Options& options = {});
 
 /// (x) -> x at the output's height and width. Each pixel takes the one with the nearest centre, and
 /// the earlier of two as near.
