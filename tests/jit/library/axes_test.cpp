@@ -90,3 +90,17 @@ TEST_CASE("an axis that a kernel cannot take") {
           tw::kernels::rms_norm_qkv({.axis = 0})(x, seeded({3}), seeded({3, 3}), y);
         }) == "bad-argument");
 }
+
+TEST_CASE("the program's entries take an axis") {
+  const Changes first = {{"axis", 0}};
+  check("softmax", floats({{5, 3, 9}}), first);
+  check("cumsum", floats({{5, 3, 9}}), {{"axis", -2}});
+  check("layer_norm", floats({{5, 3, 9}, {5, 1, 1}, {9}}), first);
+  check("layer_norm", floats({{5, 9}, {5, 1}}), first);
+  check("rms_norm", floats({{5, 3, 9}, {3, 1}}), {{"axis", 1}});
+  check("top_k", floats({{5, 3, 9}}), {{"axis", 0}, {"k", 2}});
+  check("cross_entropy", {seeded({5, 3, 9}), seeded({3, 9}, 0, 5, tw::DType::i32)}, first);
+  const tw::Tensor ones = seeded({2, 3}, 1, 1);
+  CHECK(run("cumsum", {ones}, first)[0].to_vector<float>() == std::vector<float>{1, 1, 1, 2, 2, 2});
+  CHECK(error_of("top_k", {ones}, {{"axis", 2}}) == "rank-mismatch");
+}
