@@ -11,6 +11,7 @@ endif()
 option(TILEWRIGHT_WERROR "Treat warnings in Tilewright's own code as errors" ${strict})
 option(TILEWRIGHT_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TILEWRIGHT_BENCHMARKS "Build the comparisons with peers" OFF)
+option(TILEWRIGHT_PYTHON "Build the Python package" OFF)
 
 if(TILEWRIGHT_INSTALL)
   include(GNUInstallDirs)
@@ -36,6 +37,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/module.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(dsl)

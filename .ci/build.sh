@@ -29,6 +29,22 @@ build_in() {
   cmake --build "$1" --parallel "$jobs" --target "${@:2}"
 }
 
+# make_venv DIR REQUIREMENTS: does nothing if DIR was made from the same list.
+make_venv() {
+  cmp -s "$2" "$1/requirements.txt" && return
+  python3 -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
+  cp "$2" "$1/requirements.txt"
+}
+
+# configure_python DIR [CMAKE_ARGUMENT...]: with the Python package, which `python` can then import.
+python=$build/python-venv/bin/python
+configure_python() {
+  make_venv "$build/python-venv" "$root/.ci/python-requirements.txt"
+  configure "$@" -DTILEWRIGHT_PYTHON=ON -DPython_EXECUTABLE="$python"
+  export PYTHONPATH=$1/python${PYTHONPATH:+:$PYTHONPATH}
+}
+
 # run_tests DIR [CTEST_ARGUMENT...]
 run_tests() {
   # With an empty cache the tests compile their kernels, as they must to test the compiler.

@@ -10,13 +10,13 @@ set(banned_examples "runtime|dsl|jit|tests|benchmarks|llvm")
 
 # Each folder of jit/ may use only those before it. The interpreter is the oracle for the four before
 # it, so it uses none of them, and the library is written as a user would write it.
-set(jit_folders machine rewrite schedule loops llvm interpreter kernel library tools)
+set(jit_folders machine rewrite schedule loops llvm interpreter kernel library tools python)
 set(later ${jit_folders})
 foreach(folder IN LISTS jit_folders)
   list(POP_FRONT later)
   list(JOIN later "|" banned_in_${folder})
 endforeach()
-set(banned_in_interpreter "machine|rewrite|schedule|loops|llvm|kernel|library|tools")
+set(banned_in_interpreter "machine|rewrite|schedule|loops|llvm|kernel|library|tools|python")
 
 file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/${LAYER}/*.cpp ${ROOT}/${LAYER}/*.hpp)
 foreach(file IN LISTS files)

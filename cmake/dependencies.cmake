@@ -47,7 +47,7 @@ tilewright_require(CLI11 2.1 libcli11-dev)
 tilewright_require_header(XXHASH_INCLUDE_DIR xxhash.h libxxhash-dev)
 # Debian's CMake package for libzip fails unless libzip's programs are installed too.
 tilewright_require_header(ZIP_INCLUDE_DIR zip.h libzip-dev)
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   tilewright_require(Eigen3 3.4 libeigen3-dev)
   tilewright_require_header(PCRE2_INCLUDE_DIR pcre2.h libpcre2-dev)
 endif()

@@ -9,7 +9,13 @@ function(tilewright_install_library target name folder)
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
     INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${target} EXPORT tilewright INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  # A wheel has no symbolic links, so it gets one file, under the name that the loader looks for.
+  if(SKBUILD)
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+    set(links NAMELINK_SKIP)
+  endif()
+  install(TARGETS ${target} EXPORT tilewright LIBRARY ${links}
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/include)
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}/include/ TYPE INCLUDE)
   endif()
@@ -27,17 +33,36 @@ tilewright_install_library(tilewright_main main jit/tools/driver)
 tilewright_install_library(tilewright_kernels kernels jit/library)
 if(PROJECT_IS_TOP_LEVEL)
   tilewright_install_program(tilewright)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   tilewright_install_program(tilewright-gpt2)
 endif()
+
+# Where a kernel file's build finds the headers and libraries, from the list's own folder.
+file(RELATIVE_PATH module_paths
+  ${CMAKE_INSTALL_FULL_LIBDIR}/tilewright ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+foreach(layer kernels jit dsl runtime)
+  string(APPEND module_paths "\n../libtilewright_${layer}.so.${PROJECT_VERSION_MAJOR}")
+endforeach()
+file(CONFIGURE OUTPUT installed/module-paths-1.txt CONTENT "${module_paths}\n")
+install(FILES ${PROJECT_BINARY_DIR}/installed/module-paths-1.txt
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/tilewright)
 
 # Every dependency is private to a shared library, so the exported targets are the whole package.
 install(EXPORT tilewright NAMESPACE tilewright:: FILE tilewright-targets.cmake
   DESTINATION ${package_dir})
-file(CONFIGURE OUTPUT package/tilewright-config.cmake @ONLY
-  CONTENT "include(\"\${CMAKE_CURRENT_LIST_DIR}/tilewright-targets.cmake\")\n")
+file(CONFIGURE OUTPUT package/tilewright-config.cmake @ONLY CONTENT [[
+include("${CMAKE_CURRENT_LIST_DIR}/tilewright-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/module.cmake")
+]])
+install(FILES cmake/module.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(package/tilewright-config-version.cmake
   COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+if(SKBUILD)
+  return()
+endif()
 
 # A pkg-config file for each target. It finds the prefix from its own place, so that can move.
 function(tilewright_install_pkg_config name description libraries)
@@ -60,8 +85,6 @@ tilewright_install_pkg_config(tilewright-kernels
   "Tilewright's library of kernels" "-ltilewright_kernels ${language}")
 tilewright_install_pkg_config(tilewright-main
   "A main with Tilewright's commands, for your own kernels" "-ltilewright_main ${language}")
-
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

@@ -15,11 +15,11 @@ function(tilewright_own_target target)
 endfunction()
 
 # One layer: every source under the current folder, with its public headers in include/.
-# EXCEPT names a folder that is built apart.
+# EXCEPT matches the folders that are built apart.
 function(tilewright_layer name)
   cmake_parse_arguments(layer "" EXCEPT "" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-  list(FILTER sources EXCLUDE REGEX "^${layer_EXCEPT}/")
+  list(FILTER sources EXCLUDE REGEX "^(${layer_EXCEPT})/")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(tilewright_${name} SHARED ${sources})
   tilewright_own_target(tilewright_${name})

@@ -11,6 +11,11 @@ target_compile_options(tilewright_registry PRIVATE -O0)
 add_executable(tilewright $<TARGET_OBJECTS:tilewright_registry>)
 target_link_libraries(tilewright PRIVATE tilewright::main tilewright::kernels tilewright_reference)
 
+# A wheel holds nothing more.
+if(SKBUILD)
+  return()
+endif()
+
 # GPT-2: a library for tests and benchmarks, and the program.
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 tilewright_folder_library(tilewright_gpt2 STATIC gpt2)
@@ -39,7 +44,12 @@ set_source_files_properties(demo/eigen_peer.cpp
 if(BUILD_TESTING)
   file(GLOB lessons CONFIGURE_DEPENDS lessons/*.cpp)
   add_custom_target(lessons)
-  add_subdirectory(python)
+  add_subdirectory(mpi)
+  foreach(name swish softmax heat)
+    tilewright_add_module(${name}_module kernel_files/${name}.cpp)
+    tilewright_own_target(${name}_module)
+    target_compile_options(${name}_module PRIVATE -O0)
+  endforeach()
   foreach(source IN LISTS lessons)
     cmake_path(GET source STEM name)
     add_executable(lesson_${name} ${source})

@@ -1,4 +1,4 @@
-tilewright_layer(jit EXCEPT library)
+tilewright_layer(jit EXCEPT "library|python")
 add_library(tilewright::tilewright ALIAS tilewright_jit)
 target_link_libraries(tilewright_jit PUBLIC tilewright_dsl PRIVATE LLVM nlohmann_json::nlohmann_json)
 
@@ -68,6 +68,24 @@ if(NOT PROJECT_IS_TOP_LEVEL AND NOT TILEWRIGHT_INSTALL)
   set_target_properties(tilewright_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
+# To build a kernel file, the library reads where the headers and libraries are from a list beside it.
+set(module_paths "")
+foreach(folder runtime dsl jit jit/library)
+  string(APPEND module_paths "${PROJECT_SOURCE_DIR}/${folder}/include\n")
+endforeach()
+foreach(layer kernels jit dsl runtime)
+  string(APPEND module_paths "$<TARGET_FILE:tilewright_${layer}>\n")
+endforeach()
+file(GENERATE OUTPUT $<TARGET_FILE_DIR:tilewright_jit>/tilewright/module-paths-1.txt
+  CONTENT "${module_paths}")
+set_source_files_properties(tools/module/image.cpp
+  PROPERTIES COMPILE_DEFINITIONS TILEWRIGHT_PROJECT_VERSION="${PROJECT_VERSION}")
+
+# These files are small and share their headers, so one unit compiles several times faster.
+file(GLOB module_sources CONFIGURE_DEPENDS tools/module/*.cpp)
+set_source_files_properties(${module_sources} PROPERTIES UNITY_GROUP module)
+set_target_properties(tilewright_jit PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 # The `main` that gives a program which registers kernels every command.
 find_package(CLI11 REQUIRED)
 add_library(tilewright_main STATIC tools/driver/main.cpp)
@@ -79,3 +97,7 @@ target_compile_definitions(tilewright_main PRIVATE TILEWRIGHT_DRIVER_VERSION="${
 target_link_libraries(tilewright_main PUBLIC tilewright_jit PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 # Parsing takes no time, and optimising CLI11 takes a lot.
 target_compile_options(tilewright_main PRIVATE -O0)
+
+if(TILEWRIGHT_PYTHON)
+  add_subdirectory(python)
+endif()

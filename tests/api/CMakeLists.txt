@@ -2,3 +2,6 @@
 # fails here. Add to these tests; never edit one to fit a change. tests/jit/driver does the same for
 # the command line, and the tests of each part go deeper.
 tilewright_test(api tilewright::tilewright tilewright::kernels)
+add_dependencies(api_test softmax_module)
+set_source_files_properties(module_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SOFTMAX_MODULE="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/softmax_module.so")

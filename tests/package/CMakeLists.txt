@@ -48,6 +48,7 @@ check_jit_include(library kernel "reaches outside")
 check_jit_include(unlisted machine "is in a folder that has no place")
 
 # Never built here. It only gives clang-tidy the flags for the consumer's own sources.
-add_library(consumer_lint OBJECT EXCLUDE_FROM_ALL consumer/own_program.cpp consumer/runtime_only.cpp)
+add_library(consumer_lint OBJECT EXCLUDE_FROM_ALL
+  consumer/negate.cpp consumer/own_program.cpp consumer/runtime_only.cpp)
 tilewright_own_target(consumer_lint)
 target_link_libraries(consumer_lint PRIVATE tilewright::kernels)

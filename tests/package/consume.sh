@@ -37,6 +37,11 @@ consume_prefix() {
   done
   consume -DCMAKE_PREFIX_PATH="$1"
 
+  # A kernel file, alone in its folder. So small a cache keeps no precompiled header.
+  mkdir "$work/empty"
+  cp "$work/source/negate.cpp" "$work/empty"
+  (cd "$work/empty" && TILEWRIGHT_CACHE_MB=16 "$1/bin/tilewright" bench negate.cpp 1000)
+
   build_with_pkg_config "$1" first-kernels.cpp 'tilewright >= 0.1'
   "$work/program"
   build_with_pkg_config "$1" runtime_only.cpp tilewright-runtime

@@ -6,6 +6,7 @@
 #include <tilewright/error.hpp>
 #include <tilewright/kernel.hpp>
 #include <tilewright/language.hpp>
+#include <tilewright/module.hpp>
 #include <tilewright/options.hpp>
 #include <tilewright/registry.hpp>
 #include <tilewright/report.hpp>

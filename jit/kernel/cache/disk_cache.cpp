@@ -3,10 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include <fmt/core.h>
-
 #include "jit/kernel/cache/build_identity.hpp"
-#include "jit/kernel/cache/folder.hpp"
 #include "jit/kernel/environment.hpp"
 
 namespace tilewright::detail {
@@ -23,23 +20,9 @@ struct Header {
 };
 static_assert(std::has_unique_object_representations_v<Header>);
 
-std::optional<CacheFolder> chosen_folder() {
-  constexpr int default_megabytes = 256;
-  const std::int64_t cap =
-      std::int64_t{environment_number("TILEWRIGHT_CACHE_MB").value_or(default_megabytes)} << 20;
-  const bool off = !environment("TILEWRIGHT_CACHE").empty() && !is_switched_on("TILEWRIGHT_CACHE");
-  if (off || cap == 0) return std::nullopt;
-  // The XDG rules say to pass over a relative path.
-  const std::string base(environment("XDG_CACHE_HOME"));
-  if (base.starts_with('/')) return CacheFolder(base + "/tilewright", cap);
-  const std::string home(environment("HOME"));
-  if (home.starts_with('/')) return CacheFolder(home + "/.cache/tilewright", cap);
-  return std::nullopt;
-}
-
 /// Two builds that share a folder must not overwrite each other's entries.
 std::string entry_name(const Key& key, const Key& build) {
-  return fmt::format("{:016x}{:016x}", key.high ^ build.high, key.low ^ build.low);
+  return hex_of({key.low ^ build.low, key.high ^ build.high});
 }
 
 Key checksum_of(std::string_view entry) { return hash(entry.substr(sizeof(Key))); }
@@ -71,15 +54,29 @@ std::optional<Object> decode(const Key& key, const Key& build, const std::string
 
 }  // namespace
 
+std::optional<CacheFolder> chosen_cache_folder() {
+  constexpr int default_megabytes = 256;
+  const std::int64_t cap =
+      std::int64_t{environment_number("TILEWRIGHT_CACHE_MB").value_or(default_megabytes)} << 20;
+  const bool off = !environment("TILEWRIGHT_CACHE").empty() && !is_switched_on("TILEWRIGHT_CACHE");
+  if (off || cap == 0) return std::nullopt;
+  // The XDG rules say to pass over a relative path.
+  const std::string base(environment("XDG_CACHE_HOME"));
+  if (base.starts_with('/')) return CacheFolder(base + "/tilewright", cap);
+  const std::string home(environment("HOME"));
+  if (home.starts_with('/')) return CacheFolder(home + "/.cache/tilewright", cap);
+  return std::nullopt;
+}
+
 std::optional<Object> read_from_disk(const Key& key) {
-  const auto folder = chosen_folder();
+  const auto folder = chosen_cache_folder();
   const auto build = build_identity();
   if (!folder || !build) return std::nullopt;
   return decode(key, *build, folder->read(entry_name(key, *build)));
 }
 
 bool write_to_disk(const Key& key, const Object& object) {
-  const auto folder = chosen_folder();
+  const auto folder = chosen_cache_folder();
   const auto build = build_identity();
   if (!folder || !build) return false;
   folder->write(entry_name(key, *build), encode(key, *build, object));

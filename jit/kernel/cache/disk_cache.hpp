@@ -3,10 +3,14 @@
 
 #include <optional>
 
+#include "jit/kernel/cache/folder.hpp"
 #include "jit/kernel/cache/key.hpp"
 #include "jit/kernel/code.hpp"
 
 namespace tilewright::detail {
+
+/// The folder that the environment names. Nothing if the cache is off.
+std::optional<CacheFolder> chosen_cache_folder();
 
 std::optional<Object> read_from_disk(const Key& key);
 /// False if the cache is off.

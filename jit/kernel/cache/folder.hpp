@@ -14,6 +14,9 @@ class CacheFolder {
   CacheFolder(std::string path, std::int64_t cap_bytes)
       : path_(std::move(path)), cap_bytes_(cap_bytes) {}
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::int64_t cap_bytes() const { return cap_bytes_; }
+
   /// Empty if there is no such entry, or if another user could have written it.
   [[nodiscard]] std::string read(const std::string& name) const;
   /// Replaces an entry in one step, and drops those least recently used to stay under the cap.

@@ -13,6 +13,8 @@ Key hash(std::string_view bytes) {
   return {value.low64, value.high64};
 }
 
+std::string hex_of(const Key& key) { return fmt::format("{:016x}{:016x}", key.high, key.low); }
+
 Key key_of(const Graph& graph, const CodeOptions& options) {
   // Taken apart, so that a new field fails to compile here instead of being left out of the key.
   const auto& [machine, threads, count_windows, paged, verifies] = options;

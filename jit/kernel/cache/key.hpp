@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "dsl/graph/graph.hpp"
@@ -18,6 +19,8 @@ struct Key {
 };
 
 Key hash(std::string_view bytes);
+/// Its 32 hexadecimal digits.
+std::string hex_of(const Key& key);
 /// Covers all that the compiler is given, but for lines and the names of values, which never reach
 /// cached code.
 Key key_of(const Graph& graph, const CodeOptions& options);

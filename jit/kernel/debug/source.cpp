@@ -10,15 +10,28 @@
 #include <bit>
 #include <cerrno>
 #include <charconv>
+#include <mutex>
 
 #include "dsl/graph/print.hpp"
 #include "jit/kernel/cache/file.hpp"
+#include "runtime/core/immortal.hpp"
 
 namespace tilewright::detail {
 namespace {
 
 constexpr off_t largest_source = 16 << 20;
 constexpr std::size_t longest_quote = 160;
+
+struct Remembered {
+  std::mutex mutex;
+  std::map<std::string, std::string> texts;
+};
+
+std::string remembered_text(const std::string& name) {
+  auto& [mutex, texts] = immortal<Remembered>();
+  const std::scoped_lock lock(mutex);
+  return texts.contains(name) ? texts.at(name) : "";
+}
 
 /// Opening anything but a regular file could block, or act on a device.
 std::string read_regular_file(const std::string& path) {
@@ -83,8 +96,15 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+void remember_source(const std::string& name, const std::string& text) {
+  auto& [mutex, texts] = immortal<Remembered>();
+  const std::scoped_lock lock(mutex);
+  texts[name] = text;
+}
+
 std::vector<std::string> read_source(const std::string& path) {
-  std::string text = read_regular_file(path);
+  std::string text = remembered_text(path);
+  if (text.empty()) text = read_regular_file(path);
   // A relative path is from the folder that the compiler ran in, which is often above the program.
   std::array<char, 4096> program{};
   if (!path.starts_with('/') &&

@@ -17,6 +17,8 @@ std::string_view take_line(std::string_view& text);
 /// The lines of a file, named as the C++ compiler named it. There are none unless it is a readable
 /// regular file of at most 16 MiB.
 std::vector<std::string> read_source(const std::string& path);
+/// Has `read_source` give `text` for `name`, for source that was compiled from no file.
+void remember_source(const std::string& name, const std::string& text);
 
 /// The lines that a kernel's statements are on.
 class Positions {

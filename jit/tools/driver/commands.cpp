@@ -10,6 +10,7 @@
 
 #include "jit/kernel/inspect.hpp"
 #include "jit/tools/driver/command_line.hpp"
+#include "jit/tools/driver/kernel_file.hpp"
 #include "jit/tools/driver/messages.hpp"
 #include "jit/tools/driver/request.hpp"
 #include "jit/tools/measure/text.hpp"
@@ -19,15 +20,17 @@
 namespace tilewright::detail {
 namespace {
 
-Call call_for(const Registry& registry, const CommandLine& line, InputFiles& files) {
-  const KernelEntry& entry = registry.at(line.kernel);
-  return entry.make(request_for(entry, line, files));
+Subject subject_for(const Registry& registry, const CommandLine& line, InputFiles& files) {
+  return names_kernel_file(registry, line.kernel) ? subject_in_file(line, files)
+                                                  : subject_in(registry, line, files);
 }
 
-Call call_for(const Registry& registry, const CommandLine& line) {
+Subject subject_for(const Registry& registry, const CommandLine& line) {
   InputFiles files;
-  return call_for(registry, line, files);
+  return subject_for(registry, line, files);
 }
+
+Call call_of(const Subject& subject) { return subject.entry.make(subject.request); }
 
 Compiled compile_and_warn(const Call& call) {
   const Compiled compiled = call.compile();
@@ -93,10 +96,9 @@ void save_outputs(const std::vector<Tensor>& outputs, const std::vector<std::str
 }  // namespace
 
 std::string run_command(const Registry& registry, const CommandLine& line) {
-  const KernelEntry& entry = registry.at(line.kernel);
+  const auto [entry, request, reference] = subject_for(registry, line);
   if (line.inputs.empty()) check_input_count(entry, 0);
   if (line.check && !entry.reference) refuse(entry.name + " has no reference to --check against");
-  const Request request = request_for(entry, line);
   const Call call = entry.make(request);
   check_output_paths(call, line);
   // The kernel's own checks come first, and the reference before an input is updated in place.
@@ -106,26 +108,33 @@ std::string run_command(const Registry& registry, const CommandLine& line) {
   call();
   if (checker) {
     if (const auto mismatch = checker->mismatch(call.outputs())) {
-      throw std::runtime_error(entry.name + " differs from its reference: " + *mismatch);
+      throw std::runtime_error(
+          fmt::format("{} differs from {}: {}", entry.name, reference, *mismatch));
     }
   }
   save_outputs(call.outputs(), line.outputs);
   if (!line.check) return "";
-  return fmt::format("{} agrees with its reference to {}\n", entry.name, entry.tolerance);
+  return fmt::format("{} agrees with {} to {}\n", entry.name, reference, entry.tolerance);
 }
 
 std::string dump_command(const Registry& registry, const CommandLine& line) {
-  if (line.after) return call_for(registry, line).compile().dump_after(*line.after);
+  if (line.after) return call_of(subject_for(registry, line)).compile().dump_after(*line.after);
   const Stage stage = parse_named(all_stages, line.stage, "--stage");
-  return call_for(registry, line).compile().dump(stage);
+  return call_of(subject_for(registry, line)).compile().dump(stage);
 }
 
 std::string bench_command(const Registry& registry, const CommandLine& line) {
-  const BenchmarkOptions timing = timing_for(line);
+  const bool is_alone = line.against.empty() && line.against_sets.empty();
+  // A kernel file is timed after each edit, with someone waiting.
+  constexpr BenchmarkOptions brief = {
+      .min_seconds = 0.03, .max_seconds = 0.05, .measure_limits = false, .count_windows = false};
+  const bool is_brief =
+      is_alone && !line.seconds && !line.json && names_kernel_file(registry, line.kernel);
+  const BenchmarkOptions timing = is_brief ? brief : timing_for(line);
   InputFiles files;
-  const Call call = call_for(registry, line, files);
+  const Call call = call_of(subject_for(registry, line, files));
   compile_and_warn(call);
-  if (line.against.empty() && line.against_sets.empty()) {
+  if (is_alone) {
     const BenchmarkResult result = benchmark(call, timing);
     return line.json ? to_json(result) : to_string(result);
   }
@@ -135,7 +144,7 @@ std::string bench_command(const Registry& registry, const CommandLine& line) {
     rival.sets.clear();
   }
   rival.sets.insert(rival.sets.end(), line.against_sets.begin(), line.against_sets.end());
-  const Call other = call_for(registry, rival, files);
+  const Call other = call_of(subject_for(registry, rival, files));
   if (arguments_text(call) != arguments_text(other)) {
     say("note", fmt::format("comparing a call on {} with one on {}", arguments_text(call),
                             arguments_text(other)));
@@ -145,12 +154,13 @@ std::string bench_command(const Registry& registry, const CommandLine& line) {
 }
 
 std::string tune_command(const Registry& registry, const CommandLine& line) {
-  const KernelEntry& entry = registry.at(line.kernel);
+  Subject subject = subject_for(registry, line);
+  const KernelEntry& entry = subject.entry;
+  Request& request = subject.request;
   const std::vector<Setting> settings = settings_for(entry, line);
   if (std::ranges::all_of(settings, [](const Setting& one) { return one.candidates.empty(); })) {
     refuse(entry.name + " has no setting with candidates, so there is nothing to tune");
   }
-  Request request = request_for(entry, line);
   TuneOptions options;
   options.file = line.output.empty() ? "tilewright-tuning.json" : line.output;
   options.tolerance = entry.tolerance;
@@ -171,14 +181,15 @@ std::string tune_command(const Registry& registry, const CommandLine& line) {
 }
 
 std::string report_command(const Registry& registry, const CommandLine& line) {
-  save_report(line.output, call_for(registry, line), timing_for(line));
+  save_report(line.output, call_of(subject_for(registry, line)), timing_for(line));
   return "";
 }
 
 std::string export_command(const Registry& registry, const CommandLine& line) {
-  const Call call = call_for(registry, line);
+  const Subject subject = subject_for(registry, line);
+  const Call call = call_of(subject);
   // Several entries may share one kernel, and the files are named as the user named it.
-  const Call renamed(with_name(call.kernel(), line.kernel), call.arguments());
+  const Call renamed(with_name(call.kernel(), subject.entry.name), call.arguments());
   const std::string name = compile_and_warn(renamed).export_to(line.output);
   return fmt::format("{0}/{1}.o\n{0}/{1}.h\n", line.output, name);
 }

@@ -22,15 +22,15 @@ bool is_on_disk(const std::string& path) {
   return fs::exists(status) && !fs::is_directory(status);
 }
 
+std::size_t required_inputs(const KernelEntry& entry) {
+  return static_cast<std::size_t>(std::ranges::count(entry.inputs, false, &InputSpec::optional));
+}
+
+}  // namespace
+
 bool is_file(const std::string& path) { return path == "-" || is_on_disk(path); }
 
-struct Argument {
-  std::string path;
-  std::optional<std::string> name;
-};
-
-/// Both a path and an array's name may hold colons, so the path is the longest that exists.
-Argument parse_argument(const std::string& text) {
+FileAndName split_name(const std::string& text) {
   if (is_file(text)) return {text, std::nullopt};
   for (std::size_t colon = text.size(); colon-- > 0;) {
     if (text[colon] == ':' && is_file(text.substr(0, colon))) {
@@ -39,12 +39,6 @@ Argument parse_argument(const std::string& text) {
   }
   return {text, std::nullopt};
 }
-
-std::size_t required_inputs(const KernelEntry& entry) {
-  return static_cast<std::size_t>(std::ranges::count(entry.inputs, false, &InputSpec::optional));
-}
-
-}  // namespace
 
 class InputFiles::File {
  public:
@@ -124,12 +118,15 @@ std::vector<InputArray> InputFiles::arrays_for(const KernelEntry& entry,
     arrays = open(arguments[0]).for_all_inputs(entry);
   if (!arrays.empty()) return arrays;
   check_input_count(entry, arguments.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Argument argument = parse_argument(arguments[i]);
-    const File& file = open(argument.path);
-    arrays.push_back(argument.name ? file.named(*argument.name) : file.for_input(entry.inputs[i]));
-  }
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    arrays.push_back(array_for(entry.inputs[i], arguments[i]));
   return arrays;
+}
+
+InputArray InputFiles::array_for(const InputSpec& input, const std::string& argument) {
+  const FileAndName given = split_name(argument);
+  const File& file = open(given.path);
+  return given.name ? file.named(*given.name) : file.for_input(input);
 }
 
 std::string input_names(const KernelEntry& entry) {

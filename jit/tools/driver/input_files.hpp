@@ -3,12 +3,24 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <tilewright/registry.hpp>
 
 namespace tilewright::detail {
+
+/// Whether there is such a file, or `path` is "-".
+bool is_file(const std::string& path);
+
+struct FileAndName {
+  std::string path;
+  std::optional<std::string> name;
+};
+
+/// Splits "FILE:NAME". Both may hold colons, so the path is the longest that exists.
+FileAndName split_name(const std::string& text);
 
 struct InputArray {
   std::string label;  ///< "FILE" or "FILE:NAME", for messages.
@@ -26,6 +38,8 @@ class InputFiles {
   /// file may hold all of the inputs.
   std::vector<InputArray> arrays_for(const KernelEntry& entry,
                                      const std::vector<std::string>& arguments);
+  /// The same for one input.
+  InputArray array_for(const InputSpec& input, const std::string& argument);
 
  private:
   class File;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "jit/tools/driver/command_line.hpp"
+#include "jit/tools/driver/kernel_file.hpp"
 #include "jit/tools/driver/request.hpp"
 #include "jit/tools/measure/text.hpp"
 
@@ -34,19 +35,15 @@ std::string details_of(const KernelEntry& entry) {
     for (const DType type : input.types) text += fmt::format(" {}", name_of(type));
     text += i < samples.size() ? fmt::format("; sample {}\n", type_text(samples[i])) : "\n";
   }
-  for (const Setting& setting : entry.settings) {
-    text += fmt::format("  setting {}={}{}", setting.name, setting.value,
-                        setting.candidates.empty() ? "" : "; tuned over");
-    for (const double candidate : setting.candidates) text += fmt::format(" {}", candidate);
-    text += '\n';
-  }
-  return text;
+  return text + settings_text(entry.settings);
 }
 
 }  // namespace
 
 std::string list_command(const Registry& registry, const CommandLine& line) {
-  return line.kernel.empty() ? table_of(registry) : details_of(registry.at(line.kernel));
+  if (line.kernel.empty()) return table_of(registry);
+  if (names_kernel_file(registry, line.kernel)) return describe_kernel_file(line.kernel);
+  return details_of(registry.at(line.kernel));
 }
 
 }  // namespace tilewright::detail

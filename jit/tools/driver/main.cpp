@@ -24,7 +24,7 @@ class Grammar {
     app_.set_version_flag("--version", TILEWRIGHT_DRIVER_VERSION);
     app_.require_subcommand(0, 1);
     add_command("list", "List the kernels, or describe one", list_command)
-        .add_option("KERNEL", line_.kernel, "The kernel to describe");
+        .add_option("KERNEL", line_.kernel, "The kernel, kernel file or module to describe");
     add_run();
     add_dump();
     add_bench();
@@ -59,11 +59,16 @@ class Grammar {
 
   CLI::App& add_kernel_command(const char* name, const char* summary, Command command) {
     CLI::App& app = add_command(name, summary, command);
-    app.add_option("KERNEL", line_.kernel, "A name from `list`")->required();
+    app.add_option(
+           "KERNEL", line_.kernel,
+           "A name from `list`, FILE.cpp or a built module; FILE:NAME chooses among several")
+        ->required();
     app.add_option(
         "IN.npy", line_.inputs,
         std::string("The inputs: .npy, .npz or safetensors files, or FILE:NAME for one array") +
-            (command == run_command ? "" : "; by default, samples"));
+            (command == run_command ? "" : "; by default, samples") +
+            ". For a kernel file, one for each parameter: a number, a file, or a shape such as "
+            "300x77");
     app.add_option("--set", line_.sets, "Change a setting: NAME=NUMBER")->allow_extra_args(false);
     app.add_option("--isa", line_.isa, "native, avx512, avx2, baseline or neon");
     app.add_option("--engine", line_.engine, "jit or interpreter");
@@ -149,7 +154,7 @@ int main(int argc, char** argv) {
     detail::say("error", std::string(error.what()) + "; see --help");
     return detail::misused;
   } catch (const std::exception& error) {
-    detail::say("error", detail::describe(error));
+    detail::say_failure(error);
     return detail::failed;
   }
 }

@@ -12,30 +12,6 @@
 namespace tilewright::detail {
 namespace {
 
-Target parse_target(const std::string& name) {
-  std::string names;
-  for (const Target& target :
-       {Target::tonga(), Target::sunda(), Target::cayman(), Target::mariana(), Target::cpu()}) {
-    if (spells(name, target.name)) return target;
-    names += (names.empty() ? "" : ", ") + target.name;
-  }
-  refuse(fmt::format("--target is '{}', and must be one of {}", name, names));
-}
-
-Options options_for(const CommandLine& line) {
-  Options options;
-  if (!line.target.empty()) options.target = parse_target(line.target);
-  if (!line.isa.empty()) options.isa = parse_named(all_isas, line.isa, "--isa");
-  if (!line.engine.empty()) options.engine = parse_named(all_engines, line.engine, "--engine");
-  options.threads = line.threads.value_or(options.threads);
-  if (options.threads < 0) refuse("--threads is a count, or 0 for all");
-  options.stop_at_nan = line.stop_at_nan;
-  if (line.stop_at_nan && options.engine != Engine::interpreter) {
-    refuse("--stop-at-nan needs --engine interpreter");
-  }
-  return options;
-}
-
 std::pair<std::string, double> parse_set(const std::string& text) {
   const std::size_t equals = text.find('=');
   const std::string name = text.substr(0, equals);
@@ -60,25 +36,6 @@ std::optional<Tensor> convert(const Tensor& tensor, const std::vector<DType>& ty
   }
   const auto type = std::ranges::find_if(types, is_float);
   return type == types.end() ? std::nullopt : std::optional(tensor.cast(*type));
-}
-
-Tensor converted_for(const KernelEntry& entry, const InputSpec& input, const InputArray& array) {
-  const auto& [path, tensor] = array;
-  if (std::ranges::count(input.types, tensor.dtype()) != 0) {
-    return tensor.is_dense() ? tensor : tensor.clone();
-  }
-  const std::optional<Tensor> converted = convert(tensor, input.types);
-  if (!converted) {
-    throw Error(
-        "dtype-mismatch",
-        fmt::format("'{}' holds {}{}, and {} takes {} for '{}'", path, name_of(tensor.dtype()),
-                    is_float(tensor.dtype()) ? "" : " values that are out of range", entry.name,
-                    name_of(input.types.front()), input.name));
-  }
-  const std::string_view from = tensor.dtype() == DType::f64 ? "float64" : name_of(tensor.dtype());
-  say("note", fmt::format("converted '{}' from {} to {}, since {} has no {} form", path, from,
-                          name_of(converted->dtype()), entry.name, from));
-  return *converted;
 }
 
 Settings tuned_settings(const KernelEntry& entry, const CommandLine& line, Request request) {
@@ -107,6 +64,48 @@ Settings tuned_settings(const KernelEntry& entry, const CommandLine& line, Reque
 
 }  // namespace
 
+Target parse_target(const std::string& name, const char* option) {
+  std::string names;
+  for (const Target& target :
+       {Target::tonga(), Target::sunda(), Target::cayman(), Target::mariana(), Target::cpu()}) {
+    if (spells(name, target.name)) return target;
+    names += (names.empty() ? "" : ", ") + target.name;
+  }
+  refuse(fmt::format("{} is '{}', and must be one of {}", option, name, names));
+}
+
+Options options_for(const CommandLine& line, Options options) {
+  if (!line.target.empty()) options.target = parse_target(line.target, "--target");
+  if (!line.isa.empty()) options.isa = parse_named(all_isas, line.isa, "--isa");
+  if (!line.engine.empty()) options.engine = parse_named(all_engines, line.engine, "--engine");
+  options.threads = line.threads.value_or(options.threads);
+  if (options.threads < 0) refuse("--threads is a count, or 0 for all");
+  options.stop_at_nan = options.stop_at_nan || line.stop_at_nan;
+  if (line.stop_at_nan && options.engine != Engine::interpreter) {
+    refuse("--stop-at-nan needs --engine interpreter");
+  }
+  return options;
+}
+
+Tensor converted_for(const KernelEntry& entry, const InputSpec& input, const InputArray& array) {
+  const auto& [path, tensor] = array;
+  if (std::ranges::count(input.types, tensor.dtype()) != 0) {
+    return tensor.is_dense() ? tensor : tensor.clone();
+  }
+  const std::optional<Tensor> converted = convert(tensor, input.types);
+  if (!converted) {
+    throw Error(
+        "dtype-mismatch",
+        fmt::format("'{}' holds {}{}, and {} takes {} for '{}'", path, name_of(tensor.dtype()),
+                    is_float(tensor.dtype()) ? "" : " values that are out of range", entry.name,
+                    name_of(input.types.front()), input.name));
+  }
+  const std::string_view from = tensor.dtype() == DType::f64 ? "float64" : name_of(tensor.dtype());
+  say("note", fmt::format("converted '{}' from {} to {}, since {} has no {} form", path, from,
+                          name_of(converted->dtype()), entry.name, from));
+  return *converted;
+}
+
 std::vector<Setting> settings_for(const KernelEntry& entry, const CommandLine& line) {
   std::vector<Setting> settings = entry.settings;
   Settings checked(settings);
@@ -120,24 +119,34 @@ std::vector<Setting> settings_for(const KernelEntry& entry, const CommandLine& l
   return settings;
 }
 
-Request request_for(const KernelEntry& entry, const CommandLine& line) {
-  InputFiles files;
-  return request_for(entry, line, files);
+std::string settings_text(const std::vector<Setting>& settings) {
+  std::string text;
+  for (const Setting& setting : settings) {
+    text += fmt::format("  setting {}={}{}", setting.name, setting.value,
+                        setting.candidates.empty() ? "" : "; tuned over");
+    for (const double candidate : setting.candidates) text += fmt::format(" {}", candidate);
+    text += '\n';
+  }
+  return text;
 }
 
-Request request_for(const KernelEntry& entry, const CommandLine& line, InputFiles& files) {
-  Request request = {
-      .inputs = {}, .settings = Settings(settings_for(entry, line)), .options = options_for(line)};
-  if (line.inputs.empty()) {
-    request.inputs = sample_request(entry).inputs;
-  } else {
-    const std::vector<InputArray> arrays = files.arrays_for(entry, line.inputs);
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      request.inputs.push_back(converted_for(entry, entry.inputs[i], arrays[i]));
-    }
-  }
+Request request_on(const KernelEntry& entry, const CommandLine& line, std::vector<Tensor> inputs) {
+  Request request = {.inputs = std::move(inputs),
+                     .settings = Settings(settings_for(entry, line)),
+                     .options = options_for(line, {})};
   if (!line.tuned.empty()) request.settings = tuned_settings(entry, line, request);
   return request;
+}
+
+Subject subject_in(const Registry& registry, const CommandLine& line, InputFiles& files) {
+  const KernelEntry& entry = registry.at(line.kernel);
+  if (line.inputs.empty()) return {entry, request_on(entry, line, sample_request(entry).inputs)};
+  const std::vector<InputArray> arrays = files.arrays_for(entry, line.inputs);
+  std::vector<Tensor> inputs;
+  inputs.reserve(arrays.size());
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    inputs.push_back(converted_for(entry, entry.inputs[i], arrays[i]));
+  return {entry, request_on(entry, line, std::move(inputs))};
 }
 
 }  // namespace tilewright::detail

@@ -1,4 +1,6 @@
 // The report's page, from top to bottom.
+#include "jit/tools/report/page.hpp"
+
 #include <fmt/core.h>
 
 #include <initializer_list>
@@ -191,12 +193,17 @@ class Page {
 };
 
 }  // namespace
+
+std::string report_html(const Call& call, const BenchmarkOptions& options) {
+  return Page(call, options).html();
+}
+
 }  // namespace detail
 
 void save_report(const std::string& path, const Call& call, const BenchmarkOptions& options,
                  detail::Location where) {
   detail::AtomicFile file(path, where);  // First, so that a bad path costs no measuring.
-  file.write(detail::Page(call, options).html());
+  file.write(detail::report_html(call, options));
   file.commit();
 }
 

@@ -14,9 +14,8 @@ struct TextFile {
   std::error_code error;  ///< Set if the text is not all there.
 };
 
-/// A file of more than 16 MiB is an error.
-inline TextFile read_text_file(const std::string& path) {
-  constexpr std::size_t limit = 16 << 20;
+/// A file of more than `limit` bytes is an error.
+inline TextFile read_text_file(const std::string& path, std::size_t limit = 16 << 20) {
   std::FILE* stream = std::fopen(path.c_str(), "rbe");
   if (stream == nullptr) return {"", {errno, std::generic_category()}};
   TextFile file;

@@ -13,7 +13,7 @@ foreach(python python3 /usr/bin/python3)
   endif()
 endforeach()
 if(NOT numpy_python)
-  message(WARNING "No python3 has NumPy, so the command line's tests will fail; run ./dev deps")
+  message(STATUS "No python3 has NumPy, so the command line's tests will fail; run ./dev deps")
   set(numpy_python python3)
 endif()
 
@@ -22,4 +22,13 @@ foreach(name run inputs tools report)
     COMMAND ${numpy_python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(command_line_${name} PROPERTIES
     ENVIRONMENT "PROGRAM=$<TARGET_FILE:my_kernels>;TILEWRIGHT_CACHE=off;TILEWRIGHT_VERIFY=1" SKIP_RETURN_CODE 77)
+endforeach()
+
+add_dependencies(my_kernels swish_module)
+foreach(name kernel_files module_cache)
+  add_test(NAME command_line_${name}
+    COMMAND ${CMAKE_COMMAND} -E env PROGRAM=$<TARGET_FILE:my_kernels> TILEWRIGHT_VERIFY=1
+            MODULE=$<TARGET_FILE:swish_module> XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache
+            CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}"
+            ${numpy_python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()

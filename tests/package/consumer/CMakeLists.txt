@@ -23,9 +23,12 @@ target_link_libraries(runtime-only PRIVATE tilewright::runtime)
 add_executable(own-program own_program.cpp)
 target_link_libraries(own-program PRIVATE tilewright::kernels tilewright::main)
 
+tilewright_add_module(negate negate.cpp)
+
 add_test(NAME first-kernels COMMAND first-kernels)
 add_test(NAME runtime-only COMMAND runtime-only)
 add_test(NAME own-program COMMAND own-program bench my_softmax)
+add_test(NAME module COMMAND own-program run $<TARGET_FILE:negate> 300 -o y.npy --check)
 
 foreach(name IN ITEMS tilewright runtime kernels main)
   foreach(property IN ITEMS COMPILE_OPTIONS COMPILE_DEFINITIONS LINK_OPTIONS)

@@ -1,0 +1,3 @@
+#include "heat.hpp"
+
+TILEWRIGHT_EXPORT(heat);
