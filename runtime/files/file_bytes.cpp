@@ -64,6 +64,14 @@ Tensor FileBytes::tensor(std::uint64_t offset, DType type, const IntList& shape)
   return borrow_memory({bytes.data() + offset, type, true, owner}, shape, nullptr, where);
 }
 
+bool DisjointRanges::add(std::uint64_t begin, std::uint64_t end) {
+  if (begin == end) return true;
+  const auto next = begin_by_end_.upper_bound(begin);
+  if (next != begin_by_end_.end() && next->second < end) return false;
+  begin_by_end_.emplace(end, begin);
+  return true;
+}
+
 std::string in_quotes(std::string_view text, std::size_t most) {
   std::string result = "'";
   for (const char letter : text.substr(0, most)) {

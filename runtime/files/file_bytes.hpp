@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -41,6 +42,16 @@ struct FileBytes {
                                            const IntList& shape) const;
   /// A dense, read-only tensor at `offset`.
   [[nodiscard]] Tensor tensor(std::uint64_t offset, DType type, const IntList& shape) const;
+};
+
+/// The places that a file's tensors take, no two of which may overlap.
+class DisjointRanges {
+ public:
+  /// False if [begin, end) overlaps one that was added before.
+  bool add(std::uint64_t begin, std::uint64_t end);
+
+ private:
+  std::map<std::uint64_t, std::uint64_t> begin_by_end_;
 };
 
 /// `text` in quotes, on one line, and cut short if it is longer than `most`.

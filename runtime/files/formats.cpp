@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/files/gguf.hpp"
+
 namespace tilewright::detail {
 namespace {
 
@@ -33,6 +35,7 @@ Format kind_of_pickle(std::string_view bytes) {
 
 Format format_of(std::string_view bytes) {
   if (bytes.starts_with(npy_magic) || npy_magic.starts_with(bytes)) return Format::npy;
+  if (bytes.starts_with(gguf_magic)) return Format::gguf;
   if (is_safetensors(bytes)) return Format::safetensors;
   if (bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6")) return Format::zip;
   if (bytes.starts_with("version https://git-lfs")) return Format::git_lfs;
@@ -56,6 +59,7 @@ void reject_format(const FileBytes& file, std::string_view wanted) {
           "numpy.savez");
     case Format::npy: kind = "an .npy file, which load_npy reads"; break;
     case Format::safetensors: kind = "a safetensors file, which load_safetensors reads"; break;
+    case Format::gguf: kind = "a GGUF file, which load_gguf reads"; break;
     case Format::json: kind = "JSON"; break;
     case Format::zip:
       parse_npz(file);  // It refuses the archives that are not NumPy's, and says what they are.
@@ -79,9 +83,25 @@ Archive parse_any(const FileBytes& file) {
     case Format::npy: return {{"", [tensor = parse_npy(file)] { return tensor; }}};
     case Format::zip: return parse_npz(file);
     case Format::safetensors: return parse_safetensors(file);
+    case Format::gguf: return parse_gguf(file).tensors;
     case Format::json: return parse_shard_index(file);
-    default: reject_format(file, "a NumPy .npy or .npz file, or a safetensors file");
+    default: reject_format(file, "a NumPy .npy or .npz file, or a safetensors or GGUF file");
   }
+}
+
+TensorMap read_all(const Archive& archive) {
+  std::map<std::string, Tensor> tensors;
+  std::map<std::string, Error> left_out;
+  for (const auto& [name, read] : archive) {
+    try {
+      tensors.emplace(name, read());
+    } catch (const UnsupportedTensor& error) {
+      left_out.emplace(name, error);
+    }
+  }
+  // Whoever reads a file wants something from it, and an empty map would not say why there is none.
+  if (tensors.empty() && !left_out.empty()) throw Error(left_out.begin()->second);
+  return {std::move(tensors), std::move(left_out)};
 }
 
 std::string names_in(const Archive& archive) {

@@ -7,14 +7,27 @@
 #include <string>
 #include <string_view>
 
+#include <tilewright/files.hpp>
+
 #include "runtime/files/file_bytes.hpp"
 
 namespace tilewright::detail {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
+constexpr std::string_view gguf_magic = "GGUF";
 
 /// Those after `json` are known only so that a refusal can say what to do.
-enum class Format : std::uint8_t { npy, zip, safetensors, json, torch, pickle, git_lfs, unknown };
+enum class Format : std::uint8_t {
+  npy,
+  zip,
+  safetensors,
+  gguf,
+  json,
+  torch,
+  pickle,
+  git_lfs,
+  unknown
+};
 
 /// Goes by a file's first bytes, never by its name.
 Format format_of(std::string_view bytes);
@@ -36,9 +49,11 @@ Archive parse_npz(const FileBytes& file);
 Archive parse_safetensors(const FileBytes& file);
 /// Reads the JSON index of a model in safetensors shards, and maps the shards beside it.
 Archive parse_shard_index(const FileBytes& file);
-/// Any of the four. The one array of an .npy file has an empty name.
+/// Any of those four, or GGUF. The one array of an .npy file has an empty name.
 Archive parse_any(const FileBytes& file);
 
+/// Reads every tensor, and leaves out those that Tilewright cannot hold.
+TensorMap read_all(const Archive& archive);
 /// Such as "'a', 'b' and 3 more".
 std::string names_in(const Archive& archive);
 

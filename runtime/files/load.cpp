@@ -12,21 +12,6 @@ namespace tilewright {
 namespace detail {
 namespace {
 
-TensorMap read_all(const Archive& archive) {
-  std::map<std::string, Tensor> tensors;
-  std::map<std::string, Error> left_out;
-  for (const auto& [name, read] : archive) {
-    try {
-      tensors.emplace(name, read());
-    } catch (const UnsupportedTensor& error) {
-      left_out.emplace(name, error);
-    }
-  }
-  // Whoever reads a file wants something from it, and an empty map would not say why there is none.
-  if (tensors.empty() && !left_out.empty()) throw Error(left_out.begin()->second);
-  return {std::move(tensors), std::move(left_out)};
-}
-
 /// The file that holds or lists the weights, if `path` is a folder as Hugging Face lays one out.
 std::string weights_at(const std::string& path, Location where) {
   namespace fs = std::filesystem;

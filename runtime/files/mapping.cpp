@@ -18,7 +18,7 @@ struct Mapping {
 };
 
 /// By address.
-using Mappings = std::map<void*, Mapping>;
+using Mappings = std::map<void*, Mapping, std::less<>>;
 
 }  // namespace
 
@@ -35,6 +35,13 @@ std::shared_ptr<const void> map_whole(int descriptor, const struct stat& file) {
   const std::scoped_lock lock(mutex_for(ProcessLock::mapped_files));
   mappings.emplace(start, Mapping{file.st_dev, file.st_ino, size});
   return owner;
+}
+
+void release_mapped_pages(const void* start) {
+  const auto& mappings = immortal<Mappings>();
+  const std::scoped_lock lock(mutex_for(ProcessLock::mapped_files));
+  const auto found = mappings.find(start);
+  if (found != mappings.end()) madvise(found->first, found->second.size, MADV_DONTNEED);
 }
 
 bool detach_mappings(const struct stat& file) {

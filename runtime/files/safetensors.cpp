@@ -127,7 +127,9 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
     if (begin > end)
       file_.reject(
           fmt::format("{} lies at [{}, {}), which ends before it begins", subject(), begin, end));
-    if (begin < end) claim(begin, end);
+    if (!claimed_.add(begin, end)) {
+      file_.reject(fmt::format("{} at [{}, {}) overlaps another tensor", subject(), begin, end));
+    }
   }
 
   /// A tensor that the format allows and Tilewright lacks is refused only when it is asked for.
@@ -155,20 +157,12 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
     return file_.tensor(data_start_ + begin, type, shape);
   }
 
-  void claim(std::uint64_t begin, std::uint64_t end) {
-    const auto next = begin_by_end_.upper_bound(begin);
-    if (next != begin_by_end_.end() && next->second < end) {
-      file_.reject(fmt::format("{} at [{}, {}) overlaps another tensor", subject(), begin, end));
-    }
-    begin_by_end_.emplace(end, begin);
-  }
-
   const FileBytes& file_;
   std::uint64_t data_start_;
   int depth_ = 0;
   Described entry_;
   std::string field_;
-  std::map<std::uint64_t, std::uint64_t> begin_by_end_;
+  DisjointRanges claimed_;
   Archive tensors_;
 };
 

@@ -1,6 +1,6 @@
 option(TILEWRIGHT_FUZZ "Link the libFuzzer targets, which needs Clang" OFF)
 
-foreach(format IN ITEMS npy npz safetensors)
+foreach(format IN ITEMS gguf npy npz safetensors)
   if(TILEWRIGHT_FUZZ)
     add_executable(${format}_fuzz ${format}.cpp)
     target_link_options(${format}_fuzz PRIVATE -fsanitize=fuzzer)
