@@ -1,7 +1,7 @@
 # Tilewright's side of the benchmarks. The peers are a project of their own, in peers/.
 add_library(bench_tilewright MODULE
   contender/contender.cpp ours/first_kernels.cpp ours/image_kernels.cpp ours/language_kernels.cpp
-  ours/tilewright.cpp ours/unseen_kernels.cpp)
+  ours/quantised.cpp ours/tilewright.cpp ours/unseen_kernels.cpp)
 tilewright_own_target(bench_tilewright)
 target_include_directories(bench_tilewright PRIVATE contender)
 target_compile_definitions(bench_tilewright PRIVATE TILEWRIGHT_BENCH_VERSION="${PROJECT_VERSION}")

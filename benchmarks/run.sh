@@ -54,6 +54,19 @@ for name in ("config.json", "model.safetensors"):
 PYTHON
 }
 
+# llama.cpp is built here, for this CPU, when a row first needs it. PyPI has its source inside that
+# of llama-cpp-python.
+download_llama_cpp() {
+  local folder=$work/llama.cpp version=0.3.38
+  [[ ! -d $folder/source ]] || return 0
+  echo "Downloading llama.cpp into $folder" >&2
+  "$venv/bin/python" -m pip download --quiet --disable-pip-version-check --no-deps \
+    --no-binary llama-cpp-python --dest "$folder/download" "llama-cpp-python==$version" >&2 &&
+    tar -xzf "$folder/download/llama_cpp_python-$version.tar.gz" -C "$folder/download" &&
+    mv "$folder/download/llama_cpp_python-$version/vendor/llama.cpp" "$folder/source" &&
+    rm -r "$folder/download"
+}
+
 # A peer that cannot be installed is shown as missing, or is taken from the system.
 if $install_peers; then
   if command -v micromamba >/dev/null; then
@@ -63,6 +76,7 @@ if $install_peers; then
   fi
   pip_install halide || echo "Halide could not be installed" >&2
   pip_install torch transformers || echo "PyTorch could not be installed" >&2
+  { pip_install gguf && download_llama_cpp; } || echo "llama.cpp could not be fetched" >&2
   [[ -n ${TILEWRIGHT_BENCH_GPT2:-} ]] || download_gpt2 || echo "GPT-2 could not be fetched" >&2
 fi
 

@@ -11,6 +11,7 @@
 #include "gpt2/model.hpp"
 #include "image_kernels.hpp"
 #include "language_kernels.hpp"
+#include "quantised.hpp"
 #include "unseen_kernels.hpp"
 
 namespace bench {
@@ -162,6 +163,7 @@ Task prepare(const Problem& p) {
   if (const auto kernel = language_kernel(op, p.variant)) return calling(*kernel, p);
   if (Task task = image_task(p); task.run) return task;
   if (op.starts_with("gpt2")) return gpt2_task(p);
+  if (op.starts_with("quantised_")) return quantised_task(p);
   if (op.starts_with("matmul")) return matmul_task(p);
   if (p.variant == "each element") return add_translating_each_element(p);
 

@@ -9,14 +9,14 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from . import chart, gpt2, report
+from . import chart, gpt2, quantised, report
 from .checks import PROBES, Limits, baseline_checks, derived_checks, probe_checks
 from .entrants import COMPILED, HALIDE, Row
 from .measure import measure
 from .problems import OPERATIONS
 from .processes import Pool
 from .rows import GROUP_TARGETS, all_rows
-from .setup import ContenderError, Setting, Setup, cpu_flags, cpu_info
+from .setup import ContenderError, Setting, Setup, cpu_flags, cpu_info, package_folder
 
 CPUS = len(os.sched_getaffinity(0))
 
@@ -73,6 +73,8 @@ def obstacle(row: Row, options: argparse.Namespace) -> str | None:
         return "this CPU has no dot instruction for the type"
     if row.operation == "gpt2" and gpt2.VARIABLE not in os.environ:
         return "the weights are missing; --peers downloads them"
+    if row.operation in quantised.OPERATIONS and not package_folder("gguf"):
+        return "the gguf package, which gives the answer, is missing; --peers installs it"
     return f"it needs {row.threads} CPUs" if (row.threads or 1) > CPUS else None
 
 
@@ -94,7 +96,7 @@ def run_all(
         print(f"[{number}/{total}] {name}, {setting}: ", end="", file=sys.stderr, flush=True)
 
     for number, row in enumerate(rows, 1):
-        problem = OPERATIONS[row.operation](*row.sizes)
+        problem = (OPERATIONS | quantised.OPERATIONS)[row.operation](*row.sizes)
         for setting in settings_of(row, options):
             announce(number, row.name, setting)
             run.results.append(measure(pool, row, setting, problem, options.seconds))

@@ -22,6 +22,7 @@ TORCH = Entrant("PyTorch", "torch")
 COMPILED = Entrant("torch.compile", "torch", "compile")
 HALIDE = Entrant("Halide", "halide")
 PLAIN = Entrant("plain loop", "plain")
+GGML = Entrant("llama.cpp", "ggml")
 
 BLAS = (EIGEN, OPENBLAS, ONEDNN, SGEMM)
 GENERAL = (EIGEN, ONEDNN, TORCH, COMPILED, HALIDE)

@@ -7,6 +7,7 @@ from .entrants import (
     COMPILED,
     EIGEN,
     GENERAL,
+    GGML,
     HALIDE,
     ONEDNN,
     OURS,
@@ -18,9 +19,10 @@ from .entrants import (
 )
 from .image_rows import convolution_rows, pipeline_rows
 from .problems import DECODED_TOKENS
+from .quantised import FORMATS
 
 # The geometric means that whole groups should reach.
-GROUP_TARGETS = {"matmul": 1.0, "rows": 1.3, "conv": 1.1, "winograd": 1.4}
+GROUP_TARGETS = {"matmul": 1.0, "rows": 1.3, "conv": 1.1, "winograd": 1.4, "quantised-prompt": 1.8}
 
 
 def matmul_rows() -> list[Row]:
@@ -122,6 +124,15 @@ def model_rows() -> list[Row]:
     ]
 
 
+def quantised_rows() -> list[Row]:
+    cases = {1: ("quantised", 1.0), 4: ("quantised", 1.0), 128: ("quantised-prompt", 1.4)}
+    return [
+        Row(group, name, f"quantised_{name}", (tokens, 4096, 4096), (GGML,), target)
+        for tokens, (group, target) in cases.items()
+        for name in FORMATS
+    ]
+
+
 def unseen_rows() -> list[Row]:
     """Kernels that the compiler was not tuned on."""
     cases = {
@@ -160,5 +171,5 @@ def overhead_rows() -> list[Row]:
 def all_rows() -> list[Row]:
     families = [matmul_rows, plain_rows, row_operation_rows, movement_rows, order_rows]
     families += [language_rows, convolution_rows, pipeline_rows]
-    families += [model_rows, unseen_rows, overhead_rows]
+    families += [model_rows, quantised_rows, unseen_rows, overhead_rows]
     return [row for family in families for row in family()]

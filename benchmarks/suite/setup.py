@@ -67,6 +67,38 @@ def configure_peers(folder: Path, arch: str, prefixes: tuple[Path, ...]) -> list
     return (folder / "found.txt").read_text().split()
 
 
+def build_llama_cpp(work: Path, arch: str, *products: str) -> Path | None:
+    """The folder that holds these libraries or programs of llama.cpp, or None without its source.
+
+    The source is one fixed release, so what has been built is never out of date.
+    """
+    source, folder = work / "llama.cpp/source", work / "llama.cpp" / arch
+    if not source.exists():
+        return None
+    if missing := [name for name in products if not (folder / "bin" / name).exists()]:
+        print(f"building {', '.join(missing)}, which takes minutes; ", end="", file=sys.stderr)
+        unwanted = ("OPENSSL", "BUILD_SERVER", "BUILD_APP", "BUILD_TESTS", "BUILD_EXAMPLES")
+        options = [f"-DLLAMA_{name}=OFF" for name in unwanted]
+        # Without GGML_NATIVE it is built for AVX2.
+        options += ["-DCMAKE_BUILD_TYPE=Release", f"-DGGML_NATIVE={int(arch == 'native')}"]
+        quietly("cmake", "-S", source, "-B", folder, "-G", "Ninja", *options)
+        targets = [name.removeprefix("lib").removesuffix(".so") for name in missing]
+        quietly("cmake", "--build", folder, "--target", *targets)
+    return folder / "bin"
+
+
+def build_on_llama_cpp(target: str, library: str, work: Path, arch: str) -> Path | None:
+    """The folder where one of peers/llama_cpp's targets has been built, over llama.cpp's library."""
+    libraries = build_llama_cpp(work, arch, library)
+    if libraries is None:
+        return None
+    folder = work / f"peers-llama.cpp-{arch}"
+    options = [f"-DLLAMA_SOURCE={work / 'llama.cpp/source'}", f"-DLLAMA_LIBRARIES={libraries}"]
+    quietly("cmake", "-S", SOURCE / "benchmarks/peers/llama_cpp", "-B", folder, *options)
+    quietly("cmake", "--build", folder, "--target", target)
+    return folder
+
+
 @dataclass(frozen=True)
 class Setting:
     """The conditions that all of a row's contenders share."""
@@ -98,6 +130,10 @@ class Setup:
             return str(self.baseline / "lib/libbench_tilewright.so")
         if library in ("torch", "compiler"):
             return library if library == "compiler" or package_folder(library) else None
+        if library == "ggml":
+            arch = "x86-64-v3" if setting.held else "native"
+            folder = build_on_llama_cpp("ggml_peer", "libggml-cpu.so", self.work, arch)
+            return str(folder / "libggml_peer.so") if folder else None
         # The others choose their instructions at run time.
         arch = "x86-64-v3" if setting.held and library in ("eigen", "plain") else "native"
         prefixes = tuple(path for path in (self.conda, self.halide) if path)
