@@ -1,5 +1,5 @@
 // bench_everyday [--variants | --fresh] [NAME...]: checks each kernel against its peers, and times
-// them in turns.
+// them in turns. A name such as round2 stands for a whole round, and --fresh for the last.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -72,7 +72,7 @@ void Bench::run(const tw::AnyKernel& kernel, const std::vector<tw::Argument>& ar
       for (std::size_t j = 0; j < got.size(); ++j)
         if (!(std::abs(got[j] - expected[i][j]) <= tolerance * scale) && wrong++ == 0) first = j;
       if (wrong > strays * got.size()) {
-        std::printf("%-22s WRONG (%s): output %zu, %zu of %zu; [%zu] is %.17g, not %.17g\n",
+        std::printf("%-26s WRONG (%s): output %zu, %zu of %zu; [%zu] is %.17g, not %.17g\n",
                     name.c_str(), contender.name, i, wrong, got.size(), first, got[first],
                     expected[i][first]);
         return;
@@ -95,7 +95,7 @@ void Bench::run(const tw::AnyKernel& kernel, const std::vector<tw::Argument>& ar
       }
   const auto fastest = std::min_element(best.begin(), best.end() - 1) - best.begin();
   ratio = best[fastest] / best.back();
-  std::printf("%-22s %10.1f %10.1f %7.2f %10.0f  %s", name.c_str(), best.back() * 1e6,
+  std::printf("%-26s %10.1f %10.1f %7.2f %10.0f  %s", name.c_str(), best.back() * 1e6,
               best[fastest] * 1e6, ratio, compile * 1e3, all[fastest].name);
   if (fastest != 0) std::printf(" (%.2f over loops)", best[0] / best.back());
   std::puts("");
@@ -107,9 +107,12 @@ int main(int argc, char** argv) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::vector<std::string> names(argv + 1, argv + argc);
   const bool variants = std::erase(names, "--variants") > 0;
-  const bool fresh = std::erase(names, "--fresh") > 0;
+  std::ranges::replace(names, std::string("--fresh"), std::string("round4"));
+  const auto is_named = [](const Case& c, const std::string& name) {
+    return c.name == name || c.name.starts_with(name + "/");
+  };
   for (const auto& name : names)
-    if (std::ranges::count(cases(), name, &Case::name) == 0) {
+    if (std::ranges::none_of(cases(), [&](const Case& c) { return is_named(c, name); })) {
       std::fprintf(stderr, "no kernel '%s'; there are:", name.c_str());
       for (const Case& c : cases()) std::fprintf(stderr, " %s", c.name.c_str());
       std::fputs("\n", stderr);
@@ -119,21 +122,24 @@ int main(int argc, char** argv) {
   tw::kernel("start",
              [](tw::Out<float> y) { tw::store(y(tw::all), 1); })(tw::Tensor::empty<float>({8}));
 
-  std::printf("%-22s %10s %10s %7s %10s  %s\n", "kernel", "ours us", "peer us", "ratio",
+  std::printf("%-26s %10s %10s %7s %10s  %s\n", "kernel", "ours us", "peer us", "ratio",
               "compile ms", "peer");
   double logs = 0, worst = 1e30;
   std::string worst_name;
   int count = 0, failed = 0;
   for (const Case& c : cases()) {
     const bool variant = c.name.find('.') != std::string::npos;
-    const bool is_usual = c.name.starts_with("fresh/") == fresh && (variants || !variant);
-    if (names.empty() ? !is_usual : std::ranges::count(names, c.name) == 0) continue;
+    const bool is_usual = !c.name.starts_with("round") && (variants || !variant);
+    if (names.empty() ? !is_usual : std::ranges::none_of(names, [&](const auto& name) {
+          return is_named(c, name);
+        }))
+      continue;
     Bench bench;
     bench.name = c.name;
     try {
       c.body(bench);
     } catch (const tw::Error& error) {
-      std::printf("%-22s ERROR %s\n", c.name.c_str(), error.what());
+      std::printf("%-26s ERROR %s\n", c.name.c_str(), error.what());
     }
     if (bench.ratio == 0) ++failed;
     if (bench.ratio == 0 || variant) continue;

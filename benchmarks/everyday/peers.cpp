@@ -6,8 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
-#define R __restrict
-#define FOR(i, n) for (int i = 0; i < (n); ++i)
+#include "loops.hpp"
 
 namespace peer {
 

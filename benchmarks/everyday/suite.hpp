@@ -21,6 +21,8 @@ struct Array : tilewright::Tensor {
 // `usual`; or, with SUITE_ODD=SEED, a small random size, to check ragged edges.
 int sized(int usual);
 
+inline const tilewright::Options on_cpu = {.target = tilewright::Target::cpu()};
+
 struct Peer {
   const char* name;
   std::function<void()> run;
@@ -74,7 +76,7 @@ bool add_case(const char* name, void (*body)(Bench&));
   static const bool added_##id = add_case(name, case_##id); \
   static void case_##id(Bench& b)
 #define CASE(id) CASE_AS(id, #id)
-#define FRESH(id) CASE_AS(id, "fresh/" #id)
+#define ROUND(number, id) CASE_AS(id, "round" #number "/" #id)
 #define VARIANT(id, how) CASE_AS(id##_##how, #id "." #how)
 #define PLAIN(call)              \
   Peer {                         \

@@ -138,6 +138,7 @@ struct For {
   std::int64_t most = INT64_MAX;  ///< The most that end - begin can be.
   LoopShape shape{};              ///< What passes have yet to make of it.
   bool is_stage = false;          ///< It may share its trips with those of other stages.
+  bool is_run = false;            ///< It is one of many short ones, few of which meet a border.
   std::int64_t work = 0;  ///< If not zero, all workers share the trips, each of so many cycles.
 };
 

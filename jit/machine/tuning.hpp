@@ -115,6 +115,12 @@ constexpr int rows_side_by_side(std::int64_t results) {
   return results == 1 ? 6 : results == 2 ? 4 : 2;
 }
 
+/// A loop with this many loads is held up by them, so neighbouring rows go through it together if
+/// they can share a good part. So many fill the registers with sums, and leave some for the loads.
+constexpr int least_stencil = 5;
+constexpr int stencil_rows = 4;
+/// The addresses that such a loop can keep in general registers.
+constexpr std::size_t most_pointers = 10;
 /// A decoder is written out for each element of its period, so compile time limits both its size
 /// and that.
 constexpr std::size_t largest_decoder = 256;

@@ -51,9 +51,40 @@ std::set<int> rounded_products(const Graph& graph, const std::vector<int>& spell
   return rounded;
 }
 
+/// A product that a stencil only adds up is too cheap to keep, where its factors are kept anyway.
+/// So each tap multiplies for itself, which gives its sum a product of its own.
+void multiply_at_each_tap(Graph& graph) {
+  const std::vector<std::vector<NodeId>> users = users_of(graph);
+  const auto is_tap = [&](NodeId id) {
+    const Node& node = graph.nodes[id];
+    return node.op == Op::view && !may_fault(graph, node) && users[id].size() == 1 &&
+           is_sum(graph.nodes[users[id][0]]);
+  };
+  const auto is_kept = [&](NodeId id) { return id < std::ssize(users) && users[id].size() > 1; };
+  std::set<NodeId> taps;
+  for (const NodeId id : nodes_in(graph)) {
+    const Node& node = graph.nodes[id];
+    if (is_map(node, Fn::mul) && is_float(node.type) && users[id].size() > 1 &&
+        std::ranges::all_of(users[id], is_tap) &&
+        (node.operands[0] == node.operands[1] || std::ranges::all_of(node.operands, is_kept)))
+      taps.insert(users[id].begin(), users[id].end());
+  }
+  if (taps.empty()) return;
+  Editor editor(graph);
+  editor.run([&](NodeId id) {
+    if (!taps.contains(id)) return;
+    const Node view = graph.nodes[id];
+    std::vector<NodeId> factors = graph.nodes[view.operands[0]].operands;
+    for (NodeId& factor : factors)
+      factor = editor.add_view(factor, view.dims, graph.accesses[view.access].indices);
+    editor.replace(editor.add_map(Fn::mul, view.type, view.dims, factors));
+  });
+}
+
 }  // namespace
 
 void fuse_multiply_adds(Graph& graph) {
+  multiply_at_each_tap(graph);
   const std::vector<std::vector<NodeId>> users = users_of(graph);
   const std::vector<int> spellings = spellings_of(graph);
   const std::set<int> rounded = rounded_products(graph, spellings);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <map>
 #include <tuple>
 
@@ -27,6 +29,18 @@ NodeId repeated_input(const Graph& graph, const Node& node) {
   return none;
 }
 
+/// The bits of 1 / `node`, if it is a float literal whose reciprocal is exact.
+std::optional<std::uint64_t> exact_reciprocal(const Node& node) {
+  if (node.op != Op::literal || (node.type != DType::f32 && node.type != DType::f64)) return {};
+  const bool is_double = node.type == DType::f64;
+  const double value = is_double ? std::bit_cast<double>(node.bits())
+                                 : std::bit_cast<float>(static_cast<std::uint32_t>(node.bits()));
+  int exponent = 0;
+  if (std::abs(std::frexp(value, &exponent)) != 0.5 || std::abs(exponent) > 100) return {};
+  return is_double ? std::bit_cast<std::uint64_t>(1 / value)
+                   : std::bit_cast<std::uint32_t>(static_cast<float>(1 / value));
+}
+
 }  // namespace
 
 void simplify(Graph& graph) {
@@ -36,6 +50,14 @@ void simplify(Graph& graph) {
   std::map<Key, NodeId> first;
   Editor editor(graph);
   editor.run([&](NodeId id) {
+    if (is_map(graph.nodes[id], Fn::div)) {
+      const Node divisor = graph.nodes[graph.nodes[id].operands[1]];
+      if (const auto bits = exact_reciprocal(divisor)) {
+        const NodeId factor = editor.add_literal(divisor.type, divisor.dims.size(), *bits);
+        graph.nodes[id].fn = Fn::mul;
+        graph.nodes[id].operands[1] = factor;
+      }
+    }
     const Node& node = graph.nodes[id];
     if (const NodeId input = repeated_input(graph, node); input != none)
       return editor.replace(input);

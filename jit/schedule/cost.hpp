@@ -44,7 +44,10 @@ struct Profile {
   std::uint32_t sequential = 0;
   std::vector<Traffic> traffic;
   std::vector<std::pair<std::uint32_t, int>> work;  ///< The axes that each changes along; its cost.
-  int widest = 1;                                   ///< Bytes of an element.
+  /// For each axis, the loads that a second position along it adds to those of the first.
+  std::vector<int> new_loads;
+  int loads = 0;
+  int widest = 1;  ///< Bytes of an element.
   int reductions = 0;
   int exact_scans = 0;
   bool is_strictly_ordered = false;  ///< Some other output goes along the sequential axes.

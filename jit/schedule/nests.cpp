@@ -28,12 +28,14 @@ bool lanes_may_collide(const Graph& graph, const Nest& nest, int axis) {
 
 class Shaper {
  public:
-  Shaper(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice)
+  Shaper(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice,
+         Company company)
       : machine_(schedule.options.machine),
         graph_(schedule.graph),
         contraction_(contraction_of(schedule, nest)),
         nest_(nest),
         profile_(profile),
+        company_(company),
         direction_(choice.direction),
         vectors_(choice.vectors),
         folds_((direction_.axes() & nest.reduced) != 0),
@@ -41,7 +43,8 @@ class Shaper {
           return schedule.reads_panels.contains(traffic.node);
         })) {}
 
-  void run(bool in_group) {
+  void run() {
+    const bool in_group = company_ == Company::shares_lanes;
     nest_.cost = 0;
     for (const auto& [varies, cost] : profile_.work)
       nest_.cost += (varies & direction_.axes()) != 0 ? cost : 0;
@@ -66,14 +69,8 @@ class Shaper {
     own->shape = {vectors_.lanes, vectors_.lanes, vectors_.period, 1,
                   vectors_.masks ? Tail::masked : Tail::separate};
     own->shape.has_borders = profile_.has_borders && direction_.joined == 1;
-    // Borders that the lanes do not cross are those of the nearest loop outside that has any.
-    const auto outer = std::find_if(
-        std::make_reverse_iterator(own), nest_.loops.rend(), [&](const NestLoop& loop) {
-          return loop.axis > 0 && has_axis(profile_.bordered, loop.axis);
-        });
-    if (outer != nest_.loops.rend() && (profile_.bordered & direction_.axes()) == 0)
-      outer->shape.has_borders = std::exchange(own->shape.has_borders, false);
-    if (!block_registers(*own) && !take_whole_row(*own)) widen(*own, is_unrolled);
+    if (!block_registers(*own) && !take_whole_row(*own) && !share_loads(*own))
+      widen(*own, is_unrolled);
   }
 
  private:
@@ -152,6 +149,25 @@ class Shaper {
     return true;
   }
 
+  /// Gives a stencil several positions of the loop outside its lanes at once.
+  bool share_loads(NestLoop& own) {
+    if (&own != &nest_.loops.back() || nest_.loops.size() < 2 || own.joined > 1 ||
+        company_ != Company::alone || moves_singly_ || (nest_.reduced | nest_.sequential) != 0 ||
+        profile_.needs_order || has_axis(profile_.bordered, own.axis) ||
+        profile_.loads < least_stencil || nest_.cost > profile_.loads || nest_.outputs.size() > 1)
+      return false;
+    NestLoop& outer = nest_.loops.end()[-2];
+    const std::int64_t rows = std::min<std::int64_t>(stencil_rows, capacity(outer));
+    const auto shared =
+        static_cast<double>(profile_.loads + ((rows - 1) * profile_.new_loads[outer.axis]));
+    if (shared > clearly_cheaper * clearly_cheaper * static_cast<double>(rows * profile_.loads))
+      return false;
+    outer.shape.copies = static_cast<int>(rows);
+    outer.shape.interleaved = true;
+    outer.shape.has_borders = std::exchange(own.shape.has_borders, false);
+    return true;
+  }
+
   /// Several registers at once hide latency.
   void widen(NestLoop& loop, bool has_neighbours) const {
     int registers = registers_at_once(nest_.cost * unrolled_);
@@ -165,6 +181,9 @@ class Shaper {
     while (!profile_.has_long_chain && registers > 1 &&
            registers * (kept + 2) > machine_.vector_registers)
       registers /= 2;
+    // So does each load that a stencil's outputs share.
+    if (!profile_.has_long_chain && kept > 1 && profile_.loads >= least_stencil)
+      registers = std::min(registers, 2);
     // A loop that goes down columns should take a whole cache line of each.
     const bool goes_down = std::ranges::any_of(beside_, [&](const auto& entry) {
       return nest_.dims[entry.first].capacity > most_unrolled;
@@ -238,9 +257,14 @@ class Shaper {
     const int each = is_scaled ? 2 : profile_.reductions;
     const bool decodes = is_blocked && contraction_->is_decoded && nest_.period > 1 &&
                          nest_.dims[0].capacity <= few_rows;
+    // Three vectors go together, with fewer rows if need be, since the last would be slow alone.
+    const bool takes_three =
+        is_blocked && nest_.period == 1 && capacity(own) == 3L * vectors_.lanes;
+    const int most_rows =
+        std::min(block_rows, takes_three ? block_rows * block_vectors(machine_) / 3 : block_rows);
     int rows = 1;
     if (!sharing.empty()) {
-      jam(*sharing.back(), decodes ? few_rows : std::max(block_rows / each, 1));
+      jam(*sharing.back(), decodes ? few_rows : std::max(most_rows / each, 1));
       rows = sharing.back()->shape.copies;
     }
     // Fewer rows leave registers for more columns, which keeps enough sums in flight.
@@ -252,7 +276,7 @@ class Shaper {
                        sums_in_flight);
     const auto whole =
         static_cast<unsigned>(std::clamp<std::int64_t>(capacity(own) / vectors_.lanes, 1, most));
-    own.shape.copies = static_cast<int>(std::bit_floor(whole));
+    own.shape.copies = takes_three ? 3 : static_cast<int>(std::bit_floor(whole));
     NestLoop& step = nest_.loops.back();
     if (!has_axis(nest_.reduced, step.axis) || nest_.period > 1) return true;
     if (contraction_ != nullptr && contraction_->streams) {
@@ -272,6 +296,7 @@ class Shaper {
   const Contraction* contraction_;
   Nest& nest_;
   const Profile& profile_;
+  Company company_;
   Direction direction_;
   Vectors vectors_;
   bool folds_;
@@ -315,8 +340,8 @@ Choice choose_direction(const Schedule& schedule, const Nest& nest, const Profil
 }
 
 void shape_loops(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice,
-                 bool in_group) {
-  Shaper(schedule, nest, profile, choice).run(in_group);
+                 Company company) {
+  Shaper(schedule, nest, profile, choice, company).run();
 }
 
 }  // namespace tilewright::detail

@@ -14,9 +14,15 @@ struct Choice {
 Choice choose_direction(const Schedule& schedule, const Nest& nest, const Profile& profile,
                         bool across_rows);
 
-/// Fills in the nest's `loops`, `reduced_block` and `cost`. With `in_group`, the lanes are those of
-/// the group's loop over rows.
+/// What a nest has to do with the others of its group.
+enum class Company : std::uint8_t {
+  alone,
+  shares_rows,
+  shares_lanes,  ///< Those of the group's loop over rows.
+};
+
+/// Fills in the nest's `loops`, `reduced_block` and `cost`.
 void shape_loops(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice,
-                 bool in_group);
+                 Company company);
 
 }  // namespace tilewright::detail

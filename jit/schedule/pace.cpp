@@ -39,6 +39,38 @@ std::int64_t row_length(const Nest& nest) {
   return element_count(nest.dims) / std::max<std::int64_t>(nest.dims[0].capacity, 1);
 }
 
+/// Whether two shapes differ by no more than a stencil's halo.
+bool is_alike(const Dims& a, const Dims& b) {
+  return std::ranges::equal(a, b, [](const Dim& one, const Dim& other) {
+    return one == other || (std::min(one.capacity, other.capacity) > short_row / 2 &&
+                            std::abs(one.capacity - other.capacity) < most_buffered_lines);
+  });
+}
+
+/// Drops each load that another of the same tensor runs ahead of, by a constant.
+void keep_foremost(Graph& graph, std::set<NodeId>& loads, const Schedule& schedule) {
+  const auto is_behind = [&](NodeId id, NodeId other) {
+    const MemrefTileND own = graph.accesses[schedule.usually(id).access];
+    const MemrefTileND& ahead = graph.accesses[schedule.usually(other).access];
+    if (own.buffer != ahead.buffer || own.dims.size() != ahead.dims.size()) return false;
+    std::vector<std::int64_t> gaps;
+    for (std::size_t d = 0; d < own.indices.size(); ++d) {
+      const auto gap =
+          graph.indices.as_constant(graph.indices.sub(ahead.indices[d], own.indices[d]));
+      if (!gap || std::abs(*gap) >= most_buffered_lines) return false;
+      gaps.push_back(*gap);
+    }
+    const bool has_rows = has_axis(axes_in(graph, own.indices[0]), 0);
+    // Only rows that the loop moves down come round again.
+    return (has_rows || gaps[0] == 0) && gaps > std::vector<std::int64_t>(gaps.size());
+  };
+  const std::set<NodeId> all = loads;
+  std::erase_if(loads, [&](NodeId id) {
+    return in_hbm(graph, graph.nodes[id]) &&
+           std::ranges::any_of(all, [&](NodeId other) { return is_behind(id, other); });
+  });
+}
+
 /// Whether the nest has lanes, and they run along its rows.
 bool is_wide(const Nest& nest) { return nest.vector_loop() != nullptr && row_length(nest) > 1; }
 
@@ -127,7 +159,7 @@ void Pacer::offer(Nest& nest, NodeId id, std::int64_t rows, std::int64_t bytes) 
   const Node& node = schedule_.options.paged ? graph_.nodes[id] : schedule_.usually(id);
   const int axis = inner_axis(nest.dims);
   if (!is_wide(nest) || nest.loops.back().shape.lanes == 1 || !in_hbm(graph_, node) ||
-      node.dims != nest.dims || reach_of(graph_, node) != Reach::tile ||
+      !is_alike(node.dims, nest.dims) || reach_of(graph_, node) != Reach::tile ||
       fixed_step(graph_, node, axis) != 1)
     return;
   Coordinates at = own_coordinates(graph_, nest.dims);
@@ -186,9 +218,17 @@ void Pacer::fetch_for_product(const RowGroup& group, Nest& nest) const {
       return read.from_buffer &&
              buffer_of(graph_, graph_.nodes[read.use.node]) == buffer_of(graph_, graph_.nodes[id]);
     };
-    if (graph_.nodes[id].op == Op::store &&
-        std::ranges::any_of(schedule_.expansions.at(id).reads, updates))
-      nest.prefetches.push_back({id, own_coordinates(graph_, graph_.nodes[id].dims)});
+    if (graph_.nodes[id].op != Op::store) continue;
+    Coordinates at = own_coordinates(graph_, graph_.nodes[id].dims);
+    if (std::ranges::any_of(schedule_.expansions.at(id).reads, updates)) {
+      nest.prefetches.push_back({id, at});
+    } else if (may_outgrow_cache() && nest.dims[2].capacity <= short_row && nest.period == 1 &&
+               in_hbm(graph_, graph_.nodes[id]) && !schedule_.options.paged &&
+               nest.dims[0].capacity > group.height) {
+      // Short sums are done before their stores would have found a place.
+      at[0] = graph_.indices.add(at[0], graph_.indices.constant(group.height));
+      nest.prefetches.push_back({id, at});
+    }
   }
   // Each block along the rows fetches one of the next rows of an A that no cache would hold.
   const NodeId a = graph_.nodes[nest.outputs[0]].operands[0];
@@ -302,6 +342,7 @@ void Pacer::fetch_next_row(RowGroup& group) const {
     loads.merge(loads_in(nest));
   }
   if (wide.size() < 2) return;
+  keep_foremost(graph_, loads, schedule_);
   const auto slowest = [&](auto first, auto last) {
     return *std::ranges::max_element(first, last, {}, &Nest::cost);
   };

@@ -76,8 +76,18 @@ class GroupPlanner {
       }
       RowGroup likely = *group;
       const double cost = plan(*group);
-      likely.strides = strides_used(outputs_of(step));
-      if (likely.strides.empty() || plan(likely) > cost * tuning::clearly_cheaper) continue;
+      // Known strides give a stencil's loads one pointer, where they would have run out of
+      // registers.
+      const bool lacks_pointers =
+          !schedule_.options.paged &&
+          effects_of(schedule_, outputs_of(step)).reads.size() > tuning::most_pointers &&
+          std::ranges::any_of(group->nests[0].loops,
+                              [](const NestLoop& loop) { return loop.shape.interleaved; });
+      likely.strides = strides_used(
+          outputs_of(step), lacks_pointers ? likely_strides(graph_, INT32_MAX / 2) : likely_);
+      if (likely.strides.empty() ||
+          (plan(likely) > cost * tuning::clearly_cheaper && !lacks_pointers))
+        continue;
       step.body.push_back({std::move(*group)});
       step.what = std::move(likely);
     }
@@ -98,13 +108,14 @@ class GroupPlanner {
     pacer_.fetch_for_decoder(nest, 0);
   }
 
-  [[nodiscard]] Strides strides_used(const std::vector<NodeId>& outputs) const {
+  [[nodiscard]] Strides strides_used(const std::vector<NodeId>& outputs,
+                                     const Strides& likely) const {
     Strides used;
     const auto add = [&](const Node& node) {
       for (int axis = 0; in_hbm(graph_, node) && axis < std::ssize(node.dims); ++axis) {
         for (const Atom leaf :
              graph_.indices.leaves(graph_.accesses[node.access].pattern.steps[axis])) {
-          if (node.dims[axis].capacity > 1 && likely_.contains(leaf)) used[leaf] = likely_.at(leaf);
+          if (node.dims[axis].capacity > 1 && likely.contains(leaf)) used[leaf] = likely.at(leaf);
         }
       }
     };
@@ -170,7 +181,8 @@ class GroupPlanner {
       if (!is_skewed) profiles[i].sizes[0] = rows;
       choices.push_back(choose_direction(schedule_, group.nests[i], profiles[i], !is_skewed));
       cost += choices[i].vectors.cost;
-      shape_loops(schedule_, group.nests[i], profiles[i], choices[i], false);
+      shape_loops(schedule_, group.nests[i], profiles[i], choices[i],
+                  profiles.size() == 1 ? Company::alone : Company::shares_rows);
     }
     if (const auto across = is_skewed ? std::nullopt : lanes_across_rows(group, profiles);
         across && across->cost < cost) {
@@ -179,7 +191,7 @@ class GroupPlanner {
                      across->masks ? Tail::masked : Tail::separate};
       group.shape.has_borders = std::ranges::any_of(profiles, &Profile::has_borders);
       for (std::size_t i = 0; i < profiles.size(); ++i)
-        shape_loops(schedule_, group.nests[i], profiles[i], {{0}, *across}, true);
+        shape_loops(schedule_, group.nests[i], profiles[i], {{0}, *across}, Company::shares_lanes);
     } else if (scans_down_rows(group)) {
       group.height = group.nests[0].dims[0].capacity;
     } else {
@@ -266,7 +278,8 @@ class GroupPlanner {
       if (inner_axis(nest.dims) > 0 || nest.reduced != 0) continue;
       profiles[i].sizes[0] = group.height;
       shape_loops(schedule_, nest, profiles[i],
-                  choose_direction(schedule_, nest, profiles[i], group.height > 1), false);
+                  choose_direction(schedule_, nest, profiles[i], group.height > 1),
+                  Company::shares_rows);
       for (NestLoop& loop : nest.loops) loop.shape.lanes = loop.shape.register_lanes;
     }
   }

@@ -131,6 +131,7 @@ std::string print(const LoopShape& shape) {
   if (shape.copies > 1)
     text += fmt::format("{}{} copies", text.empty() ? "" : " in each of ", shape.copies);
   if (shape.tail_copies > 1) text += fmt::format(", then {}", shape.tail_copies);
+  if (shape.interleaved) text += ", interleaved";
   if (shape.has_borders) text += ", borders apart";
   if (shape.tail != Tail::separate)
     text += shape.tail == Tail::clamped ? ", clamped" : ", masked tail";

@@ -1,6 +1,7 @@
 // Gathers what the cost model needs to know of a nest.
 #include <algorithm>
 
+#include "jit/machine/tuning.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/schedule/cost.hpp"
 #include "jit/schedule/layout.hpp"
@@ -88,6 +89,37 @@ Traffic traffic_of(Schedule& schedule, const Use& use, bool in_buffer, std::size
   return traffic;
 }
 
+/// An element of a buffer or of a materialised value.
+struct Element {
+  bool in_buffer = false;
+  std::int32_t source = none;
+  Coordinates at;
+  auto operator<=>(const Element&) const = default;
+};
+
+Element element_of(Schedule& schedule, const Read& read) {
+  if (!read.from_buffer) return {false, read.use.node, read.use.at};
+  Graph& graph = schedule.graph;
+  const MemrefTileND& access = graph.accesses[schedule.usually(read.use.node).access];
+  Element element{true, access.buffer, access.indices};
+  for (IndexId& index : element.at) index = at_coordinates(graph, index, read.use.at);
+  return element;
+}
+
+/// How many of the elements, taken one step further along `axis`, are none of those.
+int count_new(Graph& graph, const std::set<Element>& elements, int rank, int axis) {
+  Coordinates next;
+  for (int d = 0; d < rank; ++d)
+    next.push_back(graph.indices.add(graph.indices.leaf(AtomKind::axis, d),
+                                     graph.indices.constant(d == axis ? 1 : 0)));
+  int count = 0;
+  for (Element element : elements) {
+    for (IndexId& index : element.at) index = at_coordinates(graph, index, next);
+    count += elements.contains(element) ? 0 : 1;
+  }
+  return count;
+}
+
 /// Whether so many stores of the nest start at neighbouring elements as the step along some axis.
 bool fills_gaps(const Graph& graph, const std::vector<Traffic>& all, const Traffic& store) {
   const auto pattern = [&](const Traffic& one) {
@@ -116,6 +148,7 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
   const std::vector<NodeId> outputs = nest.all_outputs();
   has_long_chain = long_functions_in(schedule, outputs) > 0;
   std::set<Use> seen;
+  std::set<Element> elements;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const auto add_traffic = [&](const Use& use, bool in_buffer, bool writes) {
       traffic.push_back(traffic_of(schedule, use, in_buffer, sizes.size(), local, strides));
@@ -130,8 +163,10 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
     const Expansion& expansion = schedule.expansions.at(outputs[i]);
     for (const Read& read : expansion.reads) {
       const bool in_register = !read.from_buffer && std::ranges::count(outputs, read.use.node) > 0;
-      if (!in_register && seen.insert(read.use).second)
-        add_traffic(read.use, read.from_buffer, false);
+      if (in_register || !seen.insert(read.use).second) continue;
+      add_traffic(read.use, read.from_buffer, false);
+      if (has_axis(traffic.back().varies, inner_axis(nest.dims)))
+        elements.insert(element_of(schedule, read));
     }
     for (const Use& use : expansion.computed) {
       const Node& node = graph.nodes[use.node];
@@ -165,6 +200,11 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
                       (is_float(output.type) && (is_reduction(output) || output.op == Op::scan));
     needs_order = needs_order || detail::needs_order(graph, output);
   }
+  loads = static_cast<int>(elements.size());
+  for (int axis = 0; axis < std::ssize(sizes); ++axis)
+    new_loads.push_back(loads < tuning::least_stencil
+                            ? loads
+                            : count_new(graph, elements, std::ssize(sizes), axis));
   for (const Traffic& one : traffic) bordered |= one.is_guarded ? ~0U : one.bordered;
   for (Traffic& one : traffic)
     one.fills_gaps = graph.nodes[one.node].op == Op::store && fills_gaps(graph, traffic, one);

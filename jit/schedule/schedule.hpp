@@ -42,6 +42,8 @@ struct LoopShape {
   Tail tail = Tail::separate;
   /// Each copy's loads must wait for it, or there would be no registers left.
   bool fenced = false;
+  bool interleaved =
+      false;  ///< The copies take turns at each statement, so that what they share dies soon.
   bool has_borders = false;  ///< Clamps, masks or checks may matter only near its ends.
   auto operator<=>(const LoopShape&) const = default;
 };

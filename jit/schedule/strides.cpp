@@ -21,15 +21,15 @@ std::int64_t likely_size(const Graph& graph, BufferId id, int dim) {
 
 }  // namespace
 
-Strides likely_strides(const Graph& graph) {
+Strides likely_strides(const Graph& graph, std::int64_t most) {
   Strides strides;
   for (int number = 0; number < std::ssize(graph.parameters); ++number) {
     const Parameter& parameter = graph.parameters[number];
     if (parameter.unit_stride.empty() || !parameter.unit_stride.back()) continue;
     std::int64_t stride = 1;
     for (int dim = static_cast<int>(parameter.unit_stride.size()) - 1; dim > 0; --dim) {
-      stride *= std::min(likely_size(graph, parameter.buffer, dim), tuning::short_row + 1);
-      if (stride > tuning::short_row) break;
+      stride *= std::min(likely_size(graph, parameter.buffer, dim), most + 1);
+      if (stride > most) break;
       strides[{AtomKind::stride, number, dim - 1}] = stride;
     }
   }

@@ -3,13 +3,14 @@
 
 #include <optional>
 
+#include "jit/machine/tuning.hpp"
 #include "jit/schedule/schedule.hpp"
 
 namespace tilewright::detail {
 
 /// Only strides of 1 are part of a signature, but short rows, such as pixels, usually adjoin. These
 /// are the strides that arguments would have then.
-Strides likely_strides(const Graph& graph);
+Strides likely_strides(const Graph& graph, std::int64_t most = tuning::short_row);
 
 /// Elements between an HBM access's neighbours along `axis`, if `strides` are enough to tell.
 std::optional<std::int64_t> known_step(const Graph& graph, const Node& node, int axis,

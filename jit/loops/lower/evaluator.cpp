@@ -88,7 +88,13 @@ VarId Evaluator::compute(const Use& use) {
       return is_wide_view(graph_, node) ? join_elements(context_, *this, use) : inputs(use)[0];
     case Op::map: result = map(use); break;
     case Op::load: {
-      const VarId fill = node.operands.empty() ? none : value(inputs_at(graph_, use)[0]);
+      // A load leaves zero where its mask is false.
+      const auto is_zero = [&](NodeId id) {
+        return graph_.nodes[id].op == Op::literal && graph_.nodes[id].bits() == 0;
+      };
+      const VarId fill = node.operands.empty() || is_zero(node.operands[0])
+                             ? none
+                             : value(inputs_at(graph_, use)[0]);
       result = load_buffer(use, guard(use), fill);
       break;
     }

@@ -19,7 +19,8 @@ class Interior {
         holds(program.constant(1)),
         program_(program),
         definitions_(definitions),
-        counter_{AtomKind::variable, defined_by(statement)} {
+        counter_{AtomKind::variable, defined_by(statement)},
+        keeps_invariants_(statement.as<For>()->shape.lanes == 1) {
     for_each_statement(statement.body, [&](const Statement& inner) {
       is_counter_[defined_by(inner)] = inner.as<For>() != nullptr;
     });
@@ -134,7 +135,8 @@ class Interior {
       if (!atom || atom->kind != AtomKind::less) return false;
       const Integer a = settled(atom->a);
       const Integer b = settled(atom->b);
-      if (!require({b - 1 - a}, {a, b})) return false;
+      const bool is_kept = keeps_invariants_ && slope(b - a) == 0;
+      if (is_kept || !require({b - 1 - a}, {a, b})) return false;
       gains = true;
     } else if (!std::ranges::all_of(settle_each(let.operands), std::identity())) {
       return false;
@@ -153,6 +155,8 @@ class Interior {
   Program& program_;
   const Definitions& definitions_;
   Atom counter_;
+  /// Outside the lanes, a mask that never changes costs less than a slow loop where it is false.
+  bool keeps_invariants_;
   std::map<VarId, bool> is_counter_;  ///< For each variable that the body defines.
 };
 
@@ -183,11 +187,27 @@ class Splitter {
     const For loop = *statement.as<For>();
     const Integer begin = program_.integer(loop.begin);
     const Integer end = program_.integer(loop.end);
+    if (loop.is_run) {
+      const Integer is_inside =
+          both(interior.holds, both(less(interior.begin - 1, begin), less(end - 1, interior.end)));
+      return b.when(
+          {is_inside}, [&] { add_interior(b, loop, interior, begin, end); },
+          [&] {
+            For masked = loop;
+            masked.shape.lanes = masked.shape.register_lanes;
+            add_loop(b, masked, statement.body, begin, end, Copier(program_), ".border");
+          });
+    }
     const int unit = loop.most > tuning::long_row ? loop.shape.register_lanes : 1;
     const Integer skipped = floor_div(interior.begin - begin + (unit - 1), unit) * unit;
     const Integer first = min(begin + skipped, end);
     const Integer last = first + (max(interior.end - first, 0) * interior.holds);
     add_border(b, statement, begin, first);
+    add_interior(b, loop, interior, first, last);
+    add_border(b, statement, last, end);
+  }
+
+  void add_interior(Builder& b, const For& loop, Interior& interior, Integer first, Integer last) {
     const VarId always = b.literal(DType::boolean, 1);
     Copier copier(program_);
     for (const VarId mask : interior.true_masks) copier.rename(mask, always);
@@ -197,7 +217,6 @@ class Splitter {
       });
     });
     add_loop(b, loop, interior.body, first, last, copier);
-    add_border(b, statement, last, end);
   }
 
   /// A few elements are quicker one by one than in a masked vector that must gather them.

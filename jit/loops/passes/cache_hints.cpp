@@ -21,13 +21,13 @@ void add_prefetches(Builder& builder, const Prefetch& prefetch, std::vector<Addr
   Program& program = builder.program;
   const Integer offset = program.integer(prefetch.address.offset);
   const int in_line = cache_line / size_of(program[prefetch.address.pointer].type);
-  const int step = program.is_dense(offset) ? in_line : 1;
   const Integer first = program.at_lane(offset, program.constant(0));
   const Integer base = prefetch.is_wanted == none
                            ? first
                            : program.value_of(builder.from_index("", DType::i64, first)) *
                                  program.integer(prefetch.is_wanted);
-  for (int lane = 0; lane < offset.lanes(); lane += step) {
+  // The lanes adjoin, but for any clamps at the borders.
+  for (int lane = 0; lane < offset.lanes(); lane += in_line) {
     const Address address{prefetch.address.pointer,
                           base + (program.at_lane(offset, program.constant(lane)) - first)};
     const auto covers = [&](const Address& earlier) {

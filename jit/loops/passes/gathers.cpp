@@ -39,11 +39,18 @@ void add_check(Builder& b, Statement statement) {
     return b.from_index("", DType::i32, max(min(position, INT32_MAX), INT32_MIN));
   };
   const VarId index = b.apply(Fn::cast, DType::i32, {data});
-  const VarId under = b.apply(Fn::less_equal, DType::boolean, {index, edge(rest * -1 - 1)});
   const Integer size = min(max(program.integer(check.size), 0), std::int64_t{1} << 62);
-  const VarId over = b.apply(Fn::less_equal, DType::boolean, {edge(size - rest), index});
-  const VarId outside =
-      b.both_masks(b.apply(Fn::bit_or, DType::boolean, {under, over}), check.mask);
+  const auto is_beyond = [&] {
+    // Without a sign, what is below zero is beyond the end too.
+    if (rest.constant() == 0)
+      return b.apply(Fn::less_equal, DType::boolean,
+                     {b.from_index("", DType::u32, min(size, INT32_MAX)),
+                      b.apply(Fn::cast, DType::u32, {index})});
+    const VarId under = b.apply(Fn::less_equal, DType::boolean, {index, edge(rest * -1 - 1)});
+    return b.apply(Fn::bit_or, DType::boolean,
+                   {under, b.apply(Fn::less_equal, DType::boolean, {edge(size - rest), index})});
+  };
+  const VarId outside = b.both_masks(is_beyond(), check.mask);
   const VarId any = b.let("strays", DType::boolean, 1, Fold{Fn::max}, {outside});
   b.nest(If{program.value_of(any), true}, [&] { b.add(std::move(statement)); });
 }

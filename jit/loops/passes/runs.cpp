@@ -74,6 +74,7 @@ void split(Builder& b, const Statement& statement, Division division) {
         end.multiple() % length == 0 ? program.constant(length) : min(end - start, length);
     For made = b.loop(program[loop.counter].name, first, last, 1, length);
     made.shape = loop.shape;
+    made.is_run = true;
     while (made.shape.lanes > made.shape.register_lanes && length % made.shape.lanes * 8 > length)
       made.shape.lanes /= 2;
     Copier copier(program);

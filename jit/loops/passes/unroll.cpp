@@ -25,7 +25,7 @@ bool is_shared(const Statement& statement, std::vector<Copier>& copies) {
   return same;
 }
 
-void jam(const Body& body, std::vector<Copier>& copies, bool fenced, Body& to) {
+void jam(const Body& body, std::vector<Copier>& copies, const LoopShape& shape, Body& to) {
   for (auto first = body.begin(); first != body.end();) {
     if (ends_turn(*first)) {
       to.push_back(*first++);
@@ -37,18 +37,19 @@ void jam(const Body& body, std::vector<Copier>& copies, bool fenced, Body& to) {
       if (const auto* loop = first->as<For>()) {
         for (Copier& copy : copies) copy.rename(loop->counter, defined_by(shared));
       }
-      jam(first->body, copies, fenced, shared.body);
-      jam(first->otherwise, copies, fenced, shared.otherwise);
+      jam(first->body, copies, shape, shared.body);
+      jam(first->otherwise, copies, shape, shared.otherwise);
       to.push_back(std::move(shared));
       ++first;
       continue;
     }
     const bool stores = first->as<Store>() != nullptr;
     const auto last = std::find_if(first + 1, body.end(), [&](const Statement& next) {
-      return (next.as<Store>() != nullptr) != stores || !next.body.empty() || ends_turn(next);
+      return shape.interleaved || (next.as<Store>() != nullptr) != stores || !next.body.empty() ||
+             ends_turn(next);
     });
     for (Copier& copy : copies) {
-      if (fenced) to.push_back({Fence{}, first->where});
+      if (shape.fenced) to.push_back({Fence{}, first->where});
       for (const Statement& statement : std::span(first, last)) copy.copy(statement, to);
     }
     first = last;
@@ -66,7 +67,7 @@ void unroll_loop(Builder& builder, const Statement& statement) {
       const Integer own = first + (i * loop.step);
       copies[i].bind(loop.counter, clamps && i > 0 ? min(own, end - 1) : own);
     }
-    jam(statement.body, copies, loop.shape.fenced, builder.body());
+    jam(statement.body, copies, loop.shape, builder.body());
   };
   const auto add_loop = [&](Integer from, Integer to, int copies, std::int64_t most, bool clamps) {
     const For made = builder.loop(program[loop.counter].name, from, to, copies * loop.step, most);
@@ -85,7 +86,9 @@ void unroll_loop(Builder& builder, const Statement& statement) {
     const Integer split = begin + round_down(span, width);
     if (loop.most >= width)
       add_loop(begin, split, loop.shape.copies, loop.most / width * width, false);
-    const int rest = loop.shape.tail_copies;
+    const auto left = (end - split).constant();
+    const int rest = loop.shape.interleaved && left > 1 ? static_cast<int>(left.value_or(1))
+                                                        : loop.shape.tail_copies;
     add_loop(split, end, rest, std::min(loop.most, rest > 1 ? rest * loop.step : width - 1), false);
   }
 }

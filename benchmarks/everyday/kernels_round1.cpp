@@ -1,14 +1,12 @@
-// Ten more kernels, one of each kind, which were written before any of them was timed.
-#include "peers_fresh.hpp"
+// The first round of ten, one of each kind, written before any of them was timed.
+#include "peers_rounds.hpp"
 #include "suite.hpp"
 
 using namespace tilewright;
 
 namespace {
 
-const Options on_cpu = {.target = Target::cpu()};
-
-FRESH(compact) {
+ROUND(1, compact) {
   const int N = sized(500000);
   auto x = b.in<float>({N}), y = b.out<float>({N + 1});
   auto count = b.out<i32>({1});
@@ -25,7 +23,7 @@ FRESH(compact) {
   b.run(kernel("compact", body, on_cpu), {x, y, count}, {PLAIN(compact(x, y, count, N))});
 }
 
-FRESH(tridiagonal) {
+ROUND(1, tridiagonal) {
   const int H = sized(512), W = sized(500);
   auto d = b.in<double>({H, W}), x = b.out<double>({H, W});
   auto k = kernel("tridiagonal", [=](In<double> d, InOut<double> x) {
@@ -49,7 +47,7 @@ FRESH(tridiagonal) {
   b.run(k, {d, x}, {PLAIN(tridiagonal(d, x, H, W))}, 1e-13);
 }
 
-FRESH(gamma) {
+ROUND(1, gamma) {
   const int N = sized(1080) * sized(1920);
   auto x = b.in<u8>({N}, 0, 256), table = b.in<u8>({256}, 0, 256), y = b.out<u8>({N});
   const auto body = [=](In<u8> x, In<u8> table, Out<u8> y) {
@@ -58,7 +56,7 @@ FRESH(gamma) {
   b.run(kernel("gamma", body, on_cpu), {x, table, y}, {PLAIN(gamma(x, table, y, N))});
 }
 
-FRESH(depthwise) {
+ROUND(1, depthwise) {
   const int S = sized(56), C = sized(144);
   auto x = b.in<float>({S, S, C}), w = b.in<float>({3, 3, C}), y = b.out<float>({S, S, C});
   auto k = kernel("depthwise", [=](In<float> x, In<float> w, Out<float> y) {
@@ -74,7 +72,7 @@ FRESH(depthwise) {
   b.run(k, {x, w, y}, {PLAIN(depthwise(x, w, y, S, C))}, 1e-5);
 }
 
-FRESH(average_pool) {
+ROUND(1, average_pool) {
   const int H = sized(64 * 28), W = sized(28);
   auto x = b.in<float>({2 * H, 2 * W}), y = b.out<float>({H, W});
   auto k = kernel("average_pool", [=](In<float> x, Out<float> y) {
@@ -86,7 +84,7 @@ FRESH(average_pool) {
   b.run(k, {x, y}, {PLAIN(average_pool(x, y, H, W))}, 1e-5);
 }
 
-FRESH(transform) {
+ROUND(1, transform) {
   const int N = sized(100000);
   auto points = b.in<float>({N, 3}), m = b.in<float>({3, 3}), y = b.out<float>({N, 3});
   auto k = kernel("transform", [=](In<float> points, In<float> m, Out<float> y) {
@@ -97,7 +95,7 @@ FRESH(transform) {
   b.run(k, {points, m, y}, {PLAIN(transform(points, m, y, N))}, 1e-5);
 }
 
-FRESH(premultiply) {
+ROUND(1, premultiply) {
   const int N = sized(1080) * sized(1920);
   auto x = b.in<u8>({N, 4}, 0, 256), y = b.out<u8>({N, 4});
   auto k = kernel("premultiply", [=](In<u8> x, Out<u8> y) {
@@ -111,7 +109,7 @@ FRESH(premultiply) {
   b.run(k, {x, y}, {PLAIN(premultiply(x, y, N))});
 }
 
-FRESH(unsharp) {
+ROUND(1, unsharp) {
   const int H = sized(1080), W = sized(1920);
   auto x = b.in<float>({H + 4, W + 4}), y = b.out<float>({H, W});
   auto k = kernel("unsharp", [=](In<float> x, Out<float> y) {
@@ -127,7 +125,7 @@ FRESH(unsharp) {
   b.run(k, {x, y}, {PLAIN(unsharp(x, y, H, W))}, 1e-5);
 }
 
-FRESH(nearest_centre) {
+ROUND(1, nearest_centre) {
   const int N = sized(100000);
   auto points = b.in<float>({N, 4}), centres = b.in<float>({8, 4});
   auto y = b.out<i32>({N});
@@ -140,7 +138,7 @@ FRESH(nearest_centre) {
   b.run(k, {points, centres, y}, {PLAIN(nearest_centre(points, centres, y, N))}, 0, 1e-4);
 }
 
-FRESH(smooth) {
+ROUND(1, smooth) {
   const int N = sized(500000);
   auto x = b.in<float>({N}), y = b.out<float>({N});
   auto k = kernel("smooth", [=](In<float> x, Out<float> y) {

@@ -1,10 +1,9 @@
-#include "peers_fresh.hpp"
+#include "peers_rounds.hpp"
 
 #include <algorithm>
 #include <vector>
 
-#define R __restrict
-#define FOR(i, n) for (int i = 0; i < (n); ++i)
+#include "loops.hpp"
 
 namespace peer {
 
