@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "runtime/tensor/layout.hpp"
 #include "runtime/tensor/panels.hpp"
 #include "runtime/tensor/storage.hpp"
@@ -32,6 +34,40 @@ void for_each_group(const Tensor& panels, const Tensor& lines, const PanelLayout
   move_groups(0, 1, layout.head);
   move_groups(layout.head, (layout.block - layout.head) / layout.word, layout.word);
   move_groups(layout.block - layout.tail, 1, layout.tail);
+}
+
+/// The same move into the panels, for tensors that are each one piece of host memory. The general
+/// copy is slow over groups so short, and a model packs all its weights as it loads.
+bool interleave_on_host(const Tensor& panels, const Tensor& lines, const PanelLayout& layout) {
+  std::byte* to = host_address(panels);
+  const std::byte* const start = host_address(lines);
+  const std::int64_t element = size_of(lines.dtype());
+  if (to == nullptr || start == nullptr || lines.stride(1) != 1 || element > 4) return false;
+  const std::int64_t step = lines.stride(0) * element;
+  const std::int64_t count = layout.lines;
+  const std::int64_t words = (layout.block - layout.head) / layout.word;
+  const std::int64_t blocks = lines.shape(1) / layout.block;
+  for (std::int64_t first = 0; first < lines.shape(0); first += count) {
+    const std::byte* from = start + (first * step);
+    const auto move = [&]<std::size_t Bytes>(std::int64_t groups) {
+      for (std::int64_t group = 0; group < groups; ++group, from += Bytes) {
+        for (std::int64_t line = 0; line < count; ++line, to += Bytes) {
+          std::memcpy(to, from + (line * step), Bytes);
+        }
+      }
+    };
+    const auto move_odd_bytes = [&](std::int64_t bytes) {
+      if (bytes == 1) move.operator()<1>(1);
+      if (bytes == 2) move.operator()<2>(1);
+      if (bytes == 3) move.operator()<3>(1);
+    };
+    for (std::int64_t block = 0; block < blocks; ++block) {
+      move_odd_bytes(layout.head);
+      move.operator()<4>(words);
+      move_odd_bytes(layout.tail);
+    }
+  }
+  return true;
 }
 
 IntList padded_shape(std::int64_t lines, std::int64_t length, const PanelLayout& layout) {
@@ -82,7 +118,9 @@ void fill_panels(const Tensor& panels, const Tensor& matrix, const Packing& pack
       padded.slice(0, 0, count).slice(1, 0, some.shape(1)).copy_from(some);
       some = padded;
     }
-    for_each_group(panels.slice(0, first * some.shape(1), some.size()), some, layout,
+    const Tensor place = panels.slice(0, first * some.shape(1), some.size());
+    if (interleave_on_host(place, some, layout)) return;
+    for_each_group(place, some, layout,
                    [](const Tensor& packed, const Tensor& plain) { packed.copy_from(plain); });
   };
   // Only the last panel needs a copy to be padded in.
