@@ -2,6 +2,7 @@
 # Usage: run.sh BUILD_DIR [ARGUMENT...]
 # Builds Tilewright's side of the benchmarks and runs the suite; --help lists the arguments.
 # With --maths or --everyday first, it times the maths functions or the everyday kernels instead.
+# With --llama first, it compares a whole model with llama.cpp.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -20,6 +21,14 @@ build_targets() {
 if [[ ${1:-} == --maths || ${1:-} == --everyday ]]; then
   build_targets "bench_${1#--}"
   exec "$build/bin/bench_${1#--}" "${@:2}"
+fi
+
+module=suite
+targets=(bench_tilewright bench_probe)
+if [[ ${1:-} == --llama ]]; then
+  module=suite.llama
+  targets=(tilewright-llama bench_probe)
+  shift
 fi
 
 install_peers=false
@@ -76,7 +85,8 @@ if $install_peers; then
   fi
   pip_install halide || echo "Halide could not be installed" >&2
   pip_install torch transformers || echo "PyTorch could not be installed" >&2
-  { pip_install gguf && download_llama_cpp; } || echo "llama.cpp could not be fetched" >&2
+  { pip_install gguf ml_dtypes && download_llama_cpp; } ||
+    echo "llama.cpp could not be fetched" >&2
   [[ -n ${TILEWRIGHT_BENCH_GPT2:-} ]] || download_gpt2 || echo "GPT-2 could not be fetched" >&2
 fi
 
@@ -87,8 +97,8 @@ if ! "$python" -c 'import numpy' 2>/dev/null; then
   python=$venv/bin/python
 fi
 
-if $build_ours; then build_targets bench_tilewright bench_probe; fi
+if $build_ours; then build_targets "${targets[@]}"; fi
 
 # NumPy's threads would go on spinning after each reference answer.
 export OPENBLAS_NUM_THREADS=1 PYTHONPATH=$here PYTHONDONTWRITEBYTECODE=1
-exec "$python" -m suite --build "$build" --work "$work" --conda "$conda" "$@"
+exec "$python" -m "$module" --build "$build" --work "$work" --conda "$conda" "$@"

@@ -12,3 +12,6 @@ link_directories(${LLAMA_LIBRARIES})
 add_library(ggml_peer MODULE ggml.cpp ../../contender/contender.cpp)
 target_include_directories(ggml_peer PRIVATE ../../contender)
 target_link_libraries(ggml_peer PRIVATE ggml-cpu ggml-base)
+
+add_executable(llama_logits logits.cpp)
+target_link_libraries(llama_logits PRIVATE llama ggml ggml-base)
