@@ -36,6 +36,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   tilewright_install_program(tilewright-gpt2)
+  tilewright_install_program(tilewright-llama)
 endif()
 
 # Where a kernel file's build finds the headers and libraries, from the list's own folder.

@@ -16,19 +16,29 @@ if(SKBUILD)
   return()
 endif()
 
-# GPT-2: a library for tests and benchmarks, and the program.
+# What the language models share: the tokeniser, and the printing of text.
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
-tilewright_folder_library(tilewright_gpt2 STATIC gpt2)
-target_include_directories(tilewright_gpt2 PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(tilewright_gpt2 SYSTEM PRIVATE ${PCRE2_INCLUDE_DIR})
-target_link_libraries(tilewright_gpt2
-  PUBLIC tilewright::kernels PRIVATE nlohmann_json::nlohmann_json ${PCRE2_LIBRARY})
-target_compile_options(tilewright_gpt2 PRIVATE $<$<CONFIG:Release>:-O1>)
+tilewright_folder_library(tilewright_common STATIC common)
+target_include_directories(tilewright_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(tilewright_common SYSTEM PRIVATE ${PCRE2_INCLUDE_DIR})
+target_link_libraries(tilewright_common PUBLIC tilewright::runtime PRIVATE fmt::fmt ${PCRE2_LIBRARY})
+target_compile_options(tilewright_common PRIVATE $<$<CONFIG:Release>:-O1>)
+set_target_properties(tilewright_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_executable(tilewright-gpt2 gpt2/main.cpp)
-tilewright_own_target(tilewright-gpt2)
-target_link_libraries(tilewright-gpt2 PRIVATE tilewright_gpt2 CLI11::CLI11 fmt::fmt)
-target_compile_options(tilewright-gpt2 PRIVATE -O0)
+# Each model is a library for tests and benchmarks, and a program.
+foreach(model IN ITEMS gpt2 llama)
+  tilewright_folder_library(tilewright_${model} STATIC ${model})
+  target_link_libraries(tilewright_${model} PUBLIC tilewright::kernels tilewright_common)
+
+  add_executable(tilewright-${model} ${model}/main.cpp)
+  tilewright_own_target(tilewright-${model})
+  target_link_libraries(tilewright-${model} PRIVATE tilewright_${model} CLI11::CLI11 fmt::fmt)
+  target_compile_options(tilewright-${model} PRIVATE -O0)
+endforeach()
+target_link_libraries(tilewright_gpt2 PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(tilewright_gpt2 PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(tilewright_llama PRIVATE fmt::fmt)
+target_compile_options(tilewright_llama PRIVATE $<$<CONFIG:Release>:-Og>)
 
 # The demo. It is built for this machine's CPU, and so only on request.
 add_executable(tilewright-demo EXCLUDE_FROM_ALL demo/main.cpp demo/eigen_peer.cpp)

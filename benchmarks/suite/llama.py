@@ -103,7 +103,9 @@ class Contest:
             verdict = "met" if ours / theirs >= target else "MISSED"
             return f"{ours:.0f} / {theirs:.0f} = {ours / theirs:.2f} ({target:g}: {verdict})"
 
-        bandwidth = float(self.run(self.setup.build / "bin/bench_probe", "limits").output.split()[1])
+        bandwidth = float(
+            self.run(self.setup.build / "bin/bench_probe", "limits").output.split()[1]
+        )
         return [
             f"{self.model.stem}, {size / 1e6:.0f} MB",
             str(self.setting.threads),
@@ -156,7 +158,7 @@ def compare(options: argparse.Namespace, setup: Setup) -> bool:
     if options.only == "speed":
         return True
     # PyTorch comes last, since a child's peak memory starts from its parent's.
-    from .llama_logits import compare_logits  # noqa: PLC0415
+    from .llama_logits import compare_logits
 
     return compare_logits(setup, MODEL, models)
 

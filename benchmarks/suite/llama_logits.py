@@ -35,7 +35,9 @@ def load_dequantised(model: Any, path: Path) -> None:
         tensor = stored[names.get_name(key, try_suffixes=(".weight",))]
         values = gguf.dequantize(tensor.data, tensor.tensor_type)
         if "q_proj" in key or "k_proj" in key:  # GGUF has the rows that turn together side by side.
-            values = values.reshape(-1, model.config.head_dim // 2, 2, values.shape[1]).swapaxes(1, 2)
+            values = values.reshape(-1, model.config.head_dim // 2, 2, values.shape[1]).swapaxes(
+                1, 2
+            )
         parameter.data = torch.tensor(values.reshape(parameter.shape))
 
 

@@ -88,7 +88,7 @@ def build_llama_cpp(work: Path, arch: str, *products: str) -> Path | None:
 
 
 def build_on_llama_cpp(target: str, library: str, work: Path, arch: str) -> Path | None:
-    """The folder where one of peers/llama_cpp's targets has been built, over llama.cpp's library."""
+    """The folder where one of peers/llama_cpp's targets was built over llama.cpp's library."""
     libraries = build_llama_cpp(work, arch, library)
     if libraries is None:
         return None

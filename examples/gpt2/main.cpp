@@ -1,8 +1,6 @@
 // tilewright-gpt2: continues a prompt greedily. Text goes to standard output, all else to standard
 // error.
-#include <chrono>
 #include <cstdio>
-#include <exception>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -12,14 +10,15 @@
 
 #include <tilewright/files.hpp>
 
+#include "common/program.hpp"
+#include "common/text_stream.hpp"
+#include "common/tokeniser.hpp"
 #include "model.hpp"
-#include "text_stream.hpp"
-#include "tokeniser.hpp"
 
 namespace gpt2 {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using namespace common;
 
 struct Arguments {
   std::string model;
@@ -28,27 +27,6 @@ struct Arguments {
   std::string logits;
   bool show_ids = false;
 };
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-void write_text(const std::string& text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw std::runtime_error("cannot write to standard output");
-  }
-}
-
-void show_ids(const char* label, const std::vector<Token>& tokens) {
-  fmt::print(stderr, "{} ids:", label);
-  for (const Token token : tokens) fmt::print(stderr, " {}", token);
-  fmt::print(stderr, "\n");
-}
-
-void show_rate(const char* label, std::int64_t tokens, double seconds) {
-  fmt::print(stderr, "{}: {} tokens in {:.3f} s, {:.1f} tokens/s\n", label, tokens, seconds,
-             static_cast<double>(tokens) / seconds);
-}
 
 // Everything that can be refused without the weights, so that a refusal comes at once.
 std::vector<Token> checked_prompt(const Arguments& arguments, const Config& config,
@@ -59,20 +37,8 @@ std::vector<Token> checked_prompt(const Arguments& arguments, const Config& conf
                     arguments.model, tokeniser.size(), config.vocabulary));
   }
   std::vector<Token> prompt = tokeniser.encode(arguments.prompt);
-  if (prompt.empty()) prompt.push_back(tokeniser.end_of_text());  // how GPT-2 starts a document
-  if (std::ssize(prompt) > config.context) {
-    throw std::runtime_error(
-        fmt::format("the prompt has {} tokens, past the model's context length of {}",
-                    prompt.size(), config.context));
-  }
-  // The last new token is printed and never fed, so it needs no position.
-  const std::int64_t room = config.context - std::ssize(prompt) + 1;
-  if (arguments.tokens > room) {
-    throw std::runtime_error(
-        fmt::format("a prompt of {} tokens and {} more go past the model's context length of {}: "
-                    "pass --tokens {} or fewer",
-                    prompt.size(), arguments.tokens, config.context, room));
-  }
+  if (prompt.empty()) prompt.push_back(tokeniser.specials().front());  // how a document starts
+  common::check_room(std::ssize(prompt), arguments.tokens, config.context);
   return prompt;
 }
 
@@ -140,15 +106,5 @@ int run(int argc, char** argv) {
 }  // namespace gpt2
 
 int main(int argc, char** argv) {
-  const char* const format = "tilewright-gpt2: %s\n";
-  try {
-    return gpt2::run(argc, argv);
-  } catch (const tilewright::Error& error) {
-    // The message starts with a line of this program's source, which is no help to its user.
-    const std::size_t code = std::string_view(error.what()).find(": " + error.code() + ": ");
-    std::fprintf(stderr, format, error.what() + (code == std::string_view::npos ? 0 : code + 2));
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, format, error.what());
-  }
-  return 1;
+  return common::guarded_main("tilewright-gpt2", gpt2::run, argc, argv);
 }

@@ -10,25 +10,9 @@ shift
 model=openai-community/gpt2
 prompt='Alan Turing theorized that computers would one day become'
 tokens=50
-others=()
-while (($#)); do
-  case $1 in
-    --model=* | --prompt=* | --tokens=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
-    --model | --prompt | --tokens)
-      if (($# < 2)); then
-        echo "$1 needs a value" >&2
-        exit 2
-      fi
-      printf -v "${1#--}" %s "$2"
-      shift 2
-      ;;
-    -h | --help) exec "$build/bin/tilewright-gpt2" --help ;;
-    *)
-      others+=("$1")
-      shift
-      ;;
-  esac
-done
+# shellcheck source=examples/common/options.sh
+source "$(dirname "$0")/../common/options.sh"
+take_options tilewright-gpt2 'model|prompt|tokens' "$@"
 
 # Prints the folder that holds the hub's model $1.
 download() {

@@ -1,6 +1,6 @@
 #include "vocabulary.hpp"
 
-#include <array>
+#include <algorithm>
 #include <sstream>
 
 #include "files.hpp"
@@ -11,50 +11,23 @@ namespace {
 using nlohmann::json;
 using std::filesystem::path;
 
-// The files spell each byte as one visible character: itself where Latin-1 shows it, and otherwise
-// the next unused code point from U+0100. This maps those code points back; others give -1.
-constexpr auto byte_of_code_point = [] {
-  std::array<int, 0x144> table{};
-  table.fill(-1);
-  int spare = 0x100;
-  for (int byte = 0; byte < 0x100; ++byte) {
-    const bool visible = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    table[visible ? byte : spare++] = byte;
-  }
-  return table;
-}();
-
-std::string to_bytes(const path& file, std::string_view spelling) {
-  std::string bytes;
-  for (std::size_t i = 0; i < spelling.size(); ++i) {
-    unsigned code = static_cast<unsigned char>(spelling[i]);
-    if (code >= 0x80) {
-      const bool two_bytes = (code & 0xE0) == 0xC0 && i + 1 < spelling.size();
-      code = two_bytes ? (code & 0x1F) << 6 | (spelling[++i] & 0x3F) : ~0U;
-    }
-    if (code >= byte_of_code_point.size() || byte_of_code_point[code] < 0) {
-      bad_file(file, "it has a token that is not in GPT-2's byte-level alphabet");
-    }
-    bytes += static_cast<char>(byte_of_code_point[code]);
-  }
-  return bytes;
-}
-
 std::vector<std::string> read_tokens(const path& file, const json& ids) {
   std::vector<std::string> tokens(ids.size());
   for (const auto& [spelling, id] : ids.items()) {
     if (!id.is_number_unsigned() || id >= tokens.size() || !tokens[id.get<std::size_t>()].empty()) {
       bad_file(file, "its token ids are not the numbers from 0, each used once");
     }
-    tokens[id.get<std::size_t>()] = to_bytes(file, spelling);
+    std::optional<std::string> bytes = common::bytes_of(spelling);
+    if (!bytes) bad_file(file, "it has a token that is not in GPT-2's byte-level alphabet");
+    tokens[id.get<std::size_t>()] = std::move(*bytes);
   }
   return tokens;
 }
 
-std::pair<std::string, std::string> read_merge(const path& file, std::string_view line) {
-  const std::size_t space = line.find(' ');
-  if (space == std::string_view::npos) bad_file(file, "it has a merge rule that is not two tokens");
-  return {to_bytes(file, line.substr(0, space)), to_bytes(file, line.substr(space + 1))};
+common::MergeRule read_merge(const path& file, std::string_view line) {
+  std::optional<common::MergeRule> rule = common::merge_rule_of(line);
+  if (!rule) bad_file(file, "it has a merge rule that is not two tokens");
+  return std::move(*rule);
 }
 
 Vocabulary read_two_files(const path& ids, const path& merges) {
@@ -88,10 +61,21 @@ Vocabulary read_one_file(const path& file) {
 Vocabulary read_vocabulary(const std::string& folder) {
   const path root(folder);
   std::error_code ignored;
-  if (!exists(root / "vocab.json", ignored) && exists(root / "tokenizer.json", ignored)) {
-    return read_one_file(root / "tokenizer.json");
+  const bool is_one_file =
+      !exists(root / "vocab.json", ignored) && exists(root / "tokenizer.json", ignored);
+  Vocabulary result = is_one_file ? read_one_file(root / "tokenizer.json")
+                                  : read_two_files(root / "vocab.json", root / "merges.txt");
+
+  const auto end_of_text = std::ranges::find(result.tokens, "<|endoftext|>");
+  if (end_of_text == result.tokens.end()) bad_file(root, "the vocabulary lacks <|endoftext|>");
+  result.specials = {static_cast<Token>(end_of_text - result.tokens.begin())};
+  if (std::ranges::count(result.tokens, 1, &std::string::size) < 256) {
+    bad_file(root, "the vocabulary lacks one of the 256 bytes");
   }
-  return read_two_files(root / "vocab.json", root / "merges.txt");
+  if (result.merges.size() + 257 < result.tokens.size()) {
+    bad_file(root, "the vocabulary has tokens that no merge rule makes: is a file cut short?");
+  }
+  return result;
 }
 
 }  // namespace gpt2

@@ -86,6 +86,7 @@ class GgufReader {
     const std::uint64_t keys = count("keys of metadata", max_keys);
     for (std::uint64_t i = 0; i < keys; ++i) read_key(i);
     std::vector<Described> described;
+    described.reserve(tensors);
     for (std::uint64_t i = 0; i < tensors; ++i) described.push_back(read_description(i));
     alignment_ = alignment();
     // A file with no data may end before its padding.
@@ -111,7 +112,8 @@ class GgufReader {
   template <class T>
   T number() {
     T value{};
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    const std::string_view bytes = take(sizeof(T));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

@@ -28,7 +28,7 @@ build_with_pkg_config() {
 # The programs must run, and on the libraries beside them rather than on those of the build.
 consume_prefix() {
   local program
-  for program in "$1"/bin/{tilewright,tilewright-gpt2}; do
+  for program in "$1"/bin/{tilewright,tilewright-gpt2,tilewright-llama}; do
     "$program" --help >/dev/null
     if ldd "$program" | grep libtilewright | grep -vF "$1/"; then
       echo "$program uses a library from outside its prefix" >&2

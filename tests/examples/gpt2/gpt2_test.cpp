@@ -7,9 +7,9 @@
 #include <tilewright/files.hpp>
 #include <tilewright/registry.hpp>
 
+#include "examples/common/text_stream.hpp"
+#include "examples/common/tokeniser.hpp"
 #include "examples/gpt2/model.hpp"
-#include "examples/gpt2/text_stream.hpp"
-#include "examples/gpt2/tokeniser.hpp"
 #include "tests/support/catch.hpp"
 #include "tiny.hpp"
 
@@ -45,7 +45,7 @@ std::string refusal(const TinyModel& tiny, const std::string& arguments = "--pro
 
 TEST_CASE("the tokeniser splits words, then merges in the order of the rules") {
   const TinyModel tiny;
-  const gpt2::Tokeniser tokeniser(gpt2::read_vocabulary(tiny.folder));
+  const common::Tokeniser tokeniser(gpt2::read_vocabulary(tiny.folder));
   CHECK(tokeniser.encode("").empty());
   CHECK(tokeniser.encode("abc") == Tokens{'a', 256});
   CHECK(tokeniser.encode("aaaaa") == Tokens{258, 258, 'a'});
@@ -73,7 +73,7 @@ TEST_CASE("the vocabulary may have CRLF lines, or be one tokenizer.json") {
 }
 
 TEST_CASE("streamed text holds back an unfinished character") {
-  gpt2::TextStream stream;
+  common::TextStream stream;
   CHECK(stream.push("a\xF0\x9F") == "a");
   CHECK(stream.push("\x99").empty());
   CHECK(stream.push("\x82!") == "🙂!");
@@ -116,8 +116,8 @@ TEST_CASE("the program streams greedy text and saves the prompt's logits") {
   Tokens sequence = {'a', 256, 259};
   check_logits(tw::load_npy(tiny.folder / "logits.npy"), tiny, sequence);
 
-  const gpt2::Tokeniser tokeniser(gpt2::read_vocabulary(tiny.folder));
-  gpt2::TextStream stream;
+  const common::Tokeniser tokeniser(gpt2::read_vocabulary(tiny.folder));
+  common::TextStream stream;
   std::string text = "abc a";
   for (int i = 0; i < 4; ++i) {
     const std::vector<double> logits = tiny.logits(sequence);

@@ -1,4 +1,4 @@
-// Each block format against the gguf package, whose answers data/make.py has stored.
+// Each block format against the gguf package, whose answers data/make_blocks.py has stored.
 #include <tilewright/gguf.hpp>
 #include <tilewright/quantised.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace gpt2 {
+namespace common {
 namespace {
 
 constexpr const char* replacement = "\xEF\xBF\xBD";
@@ -44,4 +44,4 @@ std::string TextStream::push(std::string_view bytes) {
 
 std::string TextStream::finish() { return std::exchange(pending_, {}).empty() ? "" : replacement; }
 
-}  // namespace gpt2
+}  // namespace common

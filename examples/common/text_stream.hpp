@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace gpt2 {
+namespace common {
 
 /// Turns any bytes into valid UTF-8, a piece at a time. What is not UTF-8 becomes U+FFFD.
 class TextStream {
@@ -18,4 +18,4 @@ class TextStream {
   std::string pending_;
 };
 
-}  // namespace gpt2
+}  // namespace common

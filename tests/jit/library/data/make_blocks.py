@@ -1,7 +1,7 @@
 """Rewrites blocks.gguf: blocks of each format, and what the gguf package says that they stand for.
 
 For a format such as Q4_0, "Q4_0.usual" has one random block in each row, with weights of about
-1/16, and "Q4_0.extreme" has bytes at the ends of their ranges. Each has its floats in "NAME.values".
+1/16, and "Q4_0.extreme" has bytes at the ends of their ranges. Their floats are in "NAME.values".
 """
 
 from pathlib import Path
