@@ -24,7 +24,7 @@ ROUND(2, bmm_8x8) {
     parallel_for(tiles(N, 128),
                  [&](Slice some) { store(y(some), matmul(load(p(some)), load(q(some)))); });
   });
-  b.run(k, {p, q, y}, {PLAIN(bmm_8x8(p, q, y, N))}, 1e-13);
+  b.run(k, {p, q, y}, {PLAIN(bmm_8x8(p, q, y, N)), EIGEN(bmm_8x8(p, q, y, N))}, 1e-13);
 }
 
 ROUND(2, sobel_u8) {

@@ -15,7 +15,7 @@ ROUND(3, small_grams) {
       store(y(i, all, all), matmul(m, transpose(m)));
     });
   });
-  b.run(k, {x, y}, {PLAIN(small_grams(x, y, N))}, 1e-5);
+  b.run(k, {x, y}, {PLAIN(small_grams(x, y, N)), EIGEN(small_grams(x, y, N))}, 1e-5);
 }
 
 ROUND(3, fir) {

@@ -15,7 +15,8 @@ ROUND(4, dct_blocks) {
       store(y(i, all, all), matmul(matmul(c, load(x(i, all, all))), transpose(c)));
     });
   });
-  b.run(k, {x, basis, y}, {PLAIN(dct_blocks(x, basis, y, N))}, 1e-5);
+  b.run(k, {x, basis, y}, {PLAIN(dct_blocks(x, basis, y, N)), EIGEN(dct_blocks(x, basis, y, N))},
+        1e-5);
 }
 
 ROUND(4, life) {

@@ -1,7 +1,7 @@
 // The kernels that one would hand to Eigen.
 #include <Eigen/Core>
 
-#include "peers.hpp"
+#include "peers_rounds.hpp"
 
 namespace eigen {
 using namespace Eigen;
@@ -37,6 +37,31 @@ void complex_multiply(const float* a, const float* b, float* c, int n) {
   Map<ArrayXcf>(reinterpret_cast<C*>(c), n) =
       Map<const ArrayXcf>(reinterpret_cast<const C*>(a), n) *
       Map<const ArrayXcf>(reinterpret_cast<const C*>(b), n);
+}
+
+template <class T, int Rows, int Columns>
+using Fixed = Eigen::Matrix<T, Rows, Columns, Eigen::RowMajor>;
+
+void bmm_8x8(const double* p, const double* q, double* y, int n) {
+  using Block = Fixed<double, 8, 8>;
+  for (std::int64_t at = 0; at < 64L * n; at += 64)
+    Block::Map(y + at) = Block::Map(p + at).lazyProduct(Block::Map(q + at));
+}
+
+void small_grams(const float* x, float* y, int n) {
+  for (std::int64_t i = 0; i < n; ++i) {
+    const auto m = Fixed<float, 5, 3>::Map(x + 15 * i);
+    Fixed<float, 5, 5>::Map(y + 25 * i) = m.lazyProduct(m.transpose());
+  }
+}
+
+void dct_blocks(const float* x, const float* basis, float* y, int n) {
+  using Block = Fixed<float, 8, 8>;
+  const Block c = Block::Map(basis), turned = c.transpose();
+  for (std::int64_t at = 0; at < 64L * n; at += 64) {
+    const Block half = c.lazyProduct(Block::Map(x + at));
+    Block::Map(y + at) = half.lazyProduct(turned);
+  }
 }
 
 }  // namespace eigen

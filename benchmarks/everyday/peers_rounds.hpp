@@ -4,7 +4,6 @@
 #include "peers.hpp"
 
 using i8 = std::int8_t;
-using i16 = std::int16_t;
 
 namespace peer {
 void compact(const float* x, float* y, i32* count, int n);
@@ -51,3 +50,9 @@ void channel_energy(const float* x, const float* weights, float* y, int n);
 void discounted_returns(const float* rewards, float* y, int n, int length);
 void delta_decode(const i8* x, float* y, int n);
 }  // namespace peer
+
+namespace eigen {
+void bmm_8x8(const double* p, const double* q, double* y, int n);
+void small_grams(const float* x, float* y, int n);
+void dct_blocks(const float* x, const float* basis, float* y, int n);
+}  // namespace eigen

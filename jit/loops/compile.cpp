@@ -33,6 +33,11 @@ constexpr auto graph_passes = std::to_array<Pass<Schedule>>({
     {"narrow", [](Schedule& schedule) { narrow_integers(schedule.graph); }},
     {"ranks", [](Schedule& schedule) { align_ranks(schedule.graph); }},
     {"simplify-graph", [](Schedule& schedule) { simplify(schedule.graph); }},
+    {"channels", [](Schedule& schedule) { join_channels(schedule.graph); }},
+    {"private-tables",
+     [](Schedule& schedule) {
+       if (schedule.options.threads > 1) privatise_tables(schedule.graph);
+     }},
     {"multiply-adds",
      [](Schedule& schedule) {
        if (schedule.options.machine.fma) fuse_multiply_adds(schedule.graph);
@@ -59,6 +64,7 @@ constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     {"hoist", loops::hoist_invariants},
     {"pipeline", loops::fuse_stages},
     {"cascade", loops::cascade_sums},
+    {"compaction", loops::find_compaction},
     {"runs", loops::split_runs},
     {"borders", loops::split_borders},
     {"vectorise", loops::vectorise},

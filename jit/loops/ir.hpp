@@ -127,6 +127,7 @@ struct Store {
   bool is_volatile = false;
   IndexId may_stream = none;  ///< It is worth going past the caches when this is not zero.
   bool streams = false;       ///< It goes past them, to an address that is a multiple of 16.
+  bool is_compact = false;    ///< The live lanes go to consecutive elements.
 };
 
 /// Runs the body for begin, begin + step, ... while below end. Nothing overflows.

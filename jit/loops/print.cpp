@@ -229,6 +229,7 @@ class Printer {
     const std::string value = operand(store.value);
     return fmt::format("{}{} = {}{}",
                        store.streams       ? "stream "
+                       : store.is_compact  ? "compact "
                        : store.is_volatile ? "volatile "
                                            : "",
                        address(store.to), value, masked(store.mask));

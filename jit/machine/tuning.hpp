@@ -175,6 +175,11 @@ constexpr std::int64_t transposed_lines_ahead = 2;
 constexpr std::int64_t cache_budget = std::int64_t{16} << 20;
 constexpr std::int64_t most_slots = 1024;
 
+/// A table gets a private copy if a tile updates each entry this often, on average.
+constexpr std::int64_t least_updates_of_entry = 2;
+/// Updating a row of no more elements than this takes less time than a lock does.
+constexpr std::int64_t longest_unlocked_row = 32;
+
 // Tiles that are too large.
 
 /// The pieces that they are first cut into: those that authors choose for a Neuron target.

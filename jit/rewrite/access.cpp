@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dsl/graph/query.hpp"
+#include "jit/machine/tuning.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -160,7 +161,8 @@ std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int
 }
 
 bool locks_whole_tile(const Node& node) {
-  return node.atomic && inner_axis(node.dims) == 0 && node.dims[0].capacity > 1;
+  return node.atomic && node.dims[0].capacity > 1 &&
+         element_count(node.dims) / node.dims[0].capacity <= tuning::longest_unlocked_row;
 }
 
 bool is_dense_load(const Graph& graph, const Node& node) {

@@ -59,8 +59,8 @@ IndexId bytes_of(Graph& graph, const Buffer& buffer);
 IndexId argument_bytes(Graph& graph);
 /// Elements between neighbours along `axis`, if that is known before the call.
 std::optional<std::int64_t> fixed_step(const Graph& graph, const Node& node, int axis);
-/// Whether the node is an atomic with one element in each of its rows. A lock for each would cost
-/// far more than the update, so it takes one for its whole tile.
+/// Whether the node is an atomic with a few elements in each of its rows. A lock for each would
+/// cost far more than the update, so it takes one for its whole tile.
 bool locks_whole_tile(const Node& node);
 /// Whether the node is a load that can serve as a dense matrix where it lies.
 bool is_dense_load(const Graph& graph, const Node& node);

@@ -37,6 +37,12 @@ void narrow_integers(Graph& graph);
 /// of one element, so that the two can share their loops.
 void align_ranks(Graph& graph);
 
+/// Makes one store of those that work out neighbouring channels alike.
+void join_channels(Graph& graph);
+
+/// Gives each parallel iteration its own copy of a small table that it only updates atomically.
+void privatise_tables(Graph& graph);
+
 /// Joins a product and a sum into an FMA, where nothing else can see the rounded product.
 void fuse_multiply_adds(Graph& graph);
 

@@ -48,7 +48,8 @@ class ContractionChooser {
     const bool is_narrow = dims[1].capacity <= tuning::few_rows;
     const bool along_k = dims[1].capacity == 1 || runs_down(graph_, right);
     const bool is_small =
-        !along_k && product.depth() == 1 && element_count(right.dims) <= tuning::small_operand;
+        product.depth() == 1 &&
+        element_count(right.dims) <= (along_k ? tuning::most_unrolled : tuning::small_operand);
     const std::optional<Decoder> decoder = operands_.decoder(b);
     const bool is_packed = operands_.reads_only_panels(decoder);
     // Lanes along N suit a decoder, unless the columns are too few to fill them.

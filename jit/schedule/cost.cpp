@@ -95,6 +95,9 @@ int cost_of(const Graph& graph, const Node& node) {
       return reach_of(graph, node) == Reach::guarded || !adjoins ? scattered_cost : 0;
     }
     case Op::map: return cost_of(node, graph.nodes[node.operands[0]].type);
+    // An extreme of floats must not lose NaN or the sign of zero.
+    case Op::reduce:
+      return is_float(node.type) && (node.fn == Fn::max || node.fn == Fn::min) ? 3 : 1;
     default: return 1;
   }
 }

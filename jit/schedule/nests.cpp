@@ -66,6 +66,10 @@ class Shaper {
       nest_.loops.erase(own);
       return;
     }
+    // Sums down narrow rows go together, so that each row is read once.
+    if (folds_ && own != nest_.loops.begin() && beside_.contains(own[-1].axis) &&
+        capacity(own[-1]) <= most_shuffled_step && has_axis(profile_.fixed, own[-1].axis))
+      own[-1].shape.copies = static_cast<int>(capacity(own[-1]));
     own->shape = {vectors_.lanes, vectors_.lanes, vectors_.period, 1,
                   vectors_.masks ? Tail::masked : Tail::separate};
     own->shape.has_borders = profile_.has_borders && direction_.joined == 1;

@@ -91,9 +91,21 @@ class OutputChooser {
     const Node& node = graph_.nodes[id];
     const Node& user = graph_.nodes[users_[id][0]];
     if (user.block != node.block) return true;
+    // One channel of a pixel is spread over the others by a shuffle.
+    if (node.op == Op::load && user.op == Op::map && inner_axis(user.dims) > inner_axis(node.dims))
+      return element_count(user.dims) > element_count(node.dims) * tuning::most_shuffled_step;
     if (user.op != Op::matmul) return element_count(user.dims) > element_count(node.dims);
     // A few rows, or columns, take each element of the other operand while it is in a register.
-    return user.dims[user.operands[0] == id ? 1 : 0].capacity > tuning::few_rows;
+    return user.dims[user.operands[0] == id ? 1 : 0].capacity >
+           (element_count(node.dims) <= tuning::most_unrolled ? tuning::block_rows
+                                                              : tuning::few_rows);
+  }
+
+  /// Whether each of three or more taps would repeat as many loads.
+  [[nodiscard]] bool is_stencil_of_stencil(NodeId id, int loads) const {
+    const auto is_tap = [&](NodeId user) { return graph_.nodes[user].op == Op::view; };
+    return loads > tuning::cheap_value &&
+           std::ranges::count_if(users_[id], is_tap) > tuning::cheap_value;
   }
 
   /// The values that only decoders need. Those write out a whole period, and share what they can.
@@ -115,6 +127,7 @@ class OutputChooser {
   void mark_worth_keeping() {
     std::vector<int> cost(graph_.nodes.size());
     std::vector<int> size(graph_.nodes.size());
+    std::vector<int> loads(graph_.nodes.size());
     std::vector<int> saved(graph_.nodes.size());  // Tiles that need no memory if this one has some.
     const std::set<NodeId> decoded = decoded_in_place();
     for (const NodeId id : order_) {
@@ -127,11 +140,14 @@ class OutputChooser {
       for (const NodeId input : inputs_of(node)) {
         cost[id] += cost[input];
         size[id] += size[input];
+        loads[id] += is_output_[input] || graph_.nodes[input].op == Op::load ? 1 : loads[input];
         if (users_[input].size() == 1 && graph_.nodes[input].dims == node.dims)
           saved[id] += is_output_[input] ? 1 : saved[input];
       }
       if (size[id] > tuning::largest_expression ||
-          ((cost[id] > tuning::cheap_value || saved[id] > 1) && is_repeated(id))) {
+          ((cost[id] > tuning::cheap_value || saved[id] > 1 ||
+            is_stencil_of_stencil(id, loads[id])) &&
+           is_repeated(id))) {
         is_output_[id] = true;
         cost[id] = size[id] = 0;
       }

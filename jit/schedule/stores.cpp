@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dsl/graph/query.hpp"
 #include "jit/machine/tuning.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/edit.hpp"
@@ -72,14 +73,27 @@ void plan_stores(Schedule& schedule) {
   std::map<BufferId, std::vector<NodeId>> atomics;
   std::set<BufferId> loaded;
   const Strides strides = likely_strides(schedule.graph);
+  const std::vector<std::vector<NodeId>> users = users_of(schedule.graph);
   for (const NodeId id : nodes_in(schedule.graph)) {
     const Node& node = schedule.graph.nodes[id];
     if (!is_access(node)) continue;
     const BufferId buffer = buffer_of(schedule.graph, node);
     if (node.op == Op::store) (node.atomic ? atomics : stores)[buffer].push_back(id);
-    if (node.op == Op::load || node.atomic) loaded.insert(buffer);
+    if ((node.op == Op::load && !users[id].empty()) || node.atomic) loaded.insert(buffer);
   }
-  for (const auto& [buffer, ids] : atomics) choose_locks(schedule, ids);
+  for (const auto& [buffer, ids] : atomics) {
+    // No other worker can reach what an iteration has on chip, unless it has a parallel loop
+    // itself.
+    const Buffer& table = schedule.graph.buffers[buffer];
+    const auto parallel_loops = [&](BlockId block) {
+      return std::ranges::count_if(loops_around(schedule.graph, block),
+                                   [&](LoopId id) { return schedule.graph.loops[id].parallel; });
+    };
+    const auto is_own = [&](NodeId id) {
+      return parallel_loops(schedule.graph.nodes[id].block) == parallel_loops(table.scope);
+    };
+    if (table.space == Space::hbm || !std::ranges::all_of(ids, is_own)) choose_locks(schedule, ids);
+  }
   for (const auto& [buffer, ids] : stores) {
     if (loaded.contains(buffer)) continue;
     for (const NodeId id : ids) consider_streaming(schedule, id, strides);

@@ -102,6 +102,7 @@ void emit_store(Frame& frame, const Store& store);
 /// The instruction on a sum and two operands, each of which has 32 bits in a lane.
 Value* emit_dot(Frame& frame, const Instruction& instruction, std::vector<Value*> values);
 Value* emit_look_up(Frame& frame, const std::string& entries, Value* positions);
+void emit_compact_store(Frame& frame, const Store& store);
 /// The window test, inlined.
 Value* emit_translation(Frame& frame, const Map& map);
 

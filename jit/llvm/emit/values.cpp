@@ -165,6 +165,7 @@ Value* emit_value(Frame& frame, const Let& let) {
 void emit_store(Frame& frame, const Store& store) {
   llvm::IRBuilderBase& b = frame.b;
   const int lanes = store.lanes;
+  if (store.is_compact && lanes > 1 && store.mask != none) return emit_compact_store(frame, store);
   const bool adjoins = lanes == 1 || frame.program.is_dense(store.to.offset);
   Value* pointer = frame.pointer_to(store.to, adjoins);
   Value* value = b.CreateZExtOrBitCast(frame.splat(frame.get(store.value), lanes),

@@ -151,23 +151,26 @@ class NestLowering {
       const Node& node = graph_.nodes[id];
       return is_access(node) && reach_of(graph_, node) == Reach::row;
     };
-    const auto atomic =
-        std::ranges::find_if(nest_.outputs, [&](NodeId id) { return graph_.nodes[id].atomic; });
-    const bool has_rows = !kept_.empty() && kept_[0].axis == 0;
-    const std::size_t outside =
-        has_rows && !(atomic != nest_.outputs.end() && locks_whole_tile(graph_.nodes[*atomic])) ? 1
-                                                                                                : 0;
-    loops(kept_.first(outside), [&] {
+    const auto atomic = std::ranges::find_if(
+        nest_.outputs, [&](NodeId id) { return context_.schedule.lock_keys.contains(id); });
+    const auto locked = [&](bool whole_tile, const Action& inside) {
+      const bool locks =
+          atomic != nest_.outputs.end() && locks_whole_tile(graph_.nodes[*atomic]) == whole_tile;
+      if (locks) lock(*atomic);
+      inside();
+      if (locks) b_.add(Call{"tw_rt_unlock", {context_.worker()}});
+    };
+    const std::size_t outside = !kept_.empty() && kept_[0].axis == 0 ? 1 : 0;
+    const auto one_row = [&] {
       std::vector<NodeId> by_row;
       std::ranges::copy_if(nest_.outputs, std::back_inserter(by_row), is_by_row);
-      if (atomic != nest_.outputs.end()) lock(*atomic);
       for (const NodeId id : by_row) open_row(id);
       loops(kept_.subspan(outside), [&] { fold(); });
       for (const NodeId id : by_row) {
         if (is_paged(context_, graph_.nodes[id])) close_box(context_, id);
       }
-      if (atomic != nest_.outputs.end()) b_.add(Call{"tw_rt_unlock", {context_.worker()}});
-    });
+    };
+    locked(true, [&] { loops(kept_.first(outside), [&] { locked(false, one_row); }); });
   }
 
   /// The address of a row that has no elements is dead, and stands as zero.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "jit/loops/passes/lane_moves.hpp"
 #include "jit/loops/passes/passes.hpp"
 #include "jit/loops/walk.hpp"
 
@@ -57,7 +58,8 @@ void add_check(Builder& b, Statement statement) {
 
 class GatherSplitter {
  public:
-  explicit GatherSplitter(Builder& builder) : b_(builder), program_(builder.program) {}
+  GatherSplitter(Builder& builder, const std::map<VarId, Interval>& leading)
+      : b_(builder), program_(builder.program), leading_(leading) {}
 
   void run(Body& body) {
     for (Statement& statement : body) {
@@ -167,7 +169,8 @@ class GatherSplitter {
     const VarId any = program_[load.mask].lanes == 1
                           ? load.mask
                           : b_.let("", DType::boolean, 1, Fold{Fn::max}, {load.mask});
-    b_.nest(If{program_.value_of(any)}, [&] {
+    const bool is_live = leading_.contains(load.mask) && leading_.at(load.mask).low > 0;
+    b_.when({is_live ? program_.constant(1) : program_.value_of(any)}, [&] {
       const VarId safe = b_.select(load.mask, b_.from_index("", type, offset), b_.literal(type, 0));
       const VarId all = elements({load.from.pointer, program_.value_of(safe)}, lanes, 1);
       b_.add(Assign{loaded, b_.select(load.mask, all, zero)});
@@ -177,6 +180,7 @@ class GatherSplitter {
 
   Builder& b_;
   Program& program_;
+  const std::map<VarId, Interval>& leading_;
   Body waiting_;
   std::map<VarId, Address> sources_;  ///< Of the vectors whose memory has not changed.
 };
@@ -184,6 +188,7 @@ class GatherSplitter {
 }  // namespace
 
 void split_gathers(Program& program) {
+  const std::map<VarId, Interval> leading = leading_masks(program);
   for_each_body(program.body, [&](Body& body) {
     const auto has_data = [&](const Statement& statement) {
       const auto* check = statement.as<Check>();
@@ -193,7 +198,7 @@ void split_gathers(Program& program) {
     if (std::ranges::none_of(body, has_data)) return;
     Body result;
     Builder builder(program, result);
-    GatherSplitter(builder).run(body);
+    GatherSplitter(builder, leading).run(body);
     body = std::move(result);
   });
 }

@@ -88,6 +88,25 @@ std::vector<VarId> interleave_pieces(Builder& builder, std::vector<VarId> vector
   return vectors;
 }
 
+std::map<VarId, Interval> leading_masks(const Program& program) {
+  std::map<VarId, IndexId> indices;
+  std::map<VarId, Interval> masks;
+  for_each_statement(program.body, [&](const Statement& statement) {
+    if (const auto* from = statement.computes<FromIndex>())
+      indices[defined_by(statement)] = from->index;
+    const auto* apply = statement.computes<Apply>();
+    if (apply == nullptr || apply->fn != Fn::less) return;
+    const auto lane = indices.find(statement.as<Let>()->operands[0]);
+    const auto count = indices.find(statement.as<Let>()->operands[1]);
+    if (lane == indices.end() || count == indices.end() || program[count->first].lanes > 1 ||
+        !program.is_dense(lane->second) || !program.indices().as_atom(lane->second))
+      return;
+    const Interval range = program.facts(count->second).range;
+    if (range.low >= 0 && range.high <= INT8_MAX) masks[defined_by(statement)] = range;
+  });
+  return masks;
+}
+
 void remark_on_gather(Program& program, VarId pointer, bool stores, bool from_data,
                       Location where) {
   program.remark(

@@ -15,6 +15,9 @@ void fuse_stages(Program& program);
 /// Cuts long sums of floats into parts, and those into parts, so that their error stays small.
 void cascade_sums(Program& program);
 
+/// Marks the stores whose live lanes go to consecutive elements.
+void find_compaction(Program& program);
+
 /// Gives a vector loop that divides its counter by a constant one trip for each quotient.
 void split_runs(Program& program);
 

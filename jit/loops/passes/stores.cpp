@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "jit/loops/passes/lane_moves.hpp"
@@ -19,12 +20,14 @@ struct Column {
 /// they have one address, so only those must keep their order.
 class StoreShuffler {
  public:
-  explicit StoreShuffler(Builder& builder) : b_(builder), program_(builder.program) {}
+  StoreShuffler(Builder& builder, const std::map<VarId, Interval>& leading)
+      : b_(builder), program_(builder.program), leading_(leading) {}
 
   void run(std::span<const Statement> stores) {
     for (const Statement& statement : stores) {
       b_.where = statement.where;
       const Store& store = *statement.as<Store>();
+      if (store_leading_lanes(statement)) continue;
       const bool is_spread = store.lanes > 1 && !program_.is_dense(store.to.offset);
       const std::vector<Part> parts =
           is_spread ? parts_of(program_, store.to, store.lanes, program_[store.value].type)
@@ -36,8 +39,9 @@ class StoreShuffler {
           (store.mask != none && !std::ranges::all_of(parts, is_dense))) {
         if (is_spread) {
           flush();
-          remark_on_gather(program_, store.to.pointer, true,
-                           program_.facts(store.to.offset).has_data, b_.where);
+          if (!store.is_compact)
+            remark_on_gather(program_, store.to.pointer, true,
+                             program_.facts(store.to.offset).has_data, b_.where);
         }
         b_.add(statement);
         continue;
@@ -58,6 +62,28 @@ class StoreShuffler {
   }
 
  private:
+  /// Without mask registers, a masked store is many times slower than two short ones.
+  bool store_leading_lanes(const Statement& statement) {
+    const Store& store = *statement.as<Store>();
+    const auto found = leading_.find(store.mask);
+    // What an arena holds is loaded again soon, or becomes a register, and both want whole vectors.
+    if (found == leading_.end() || found->second.low != found->second.high || store.is_volatile ||
+        program_[store.to.pointer].in_arena || program_.options.machine.masked_bytes ||
+        !program_.is_dense(store.to.offset))
+      return false;
+    const auto count = static_cast<int>(std::min<std::int64_t>(found->second.low, store.lanes));
+    const Integer first = program_.at_lane(store.to.offset, program_.constant(0));
+    const VarId value = with_lanes(store.value, store.lanes);
+    for (int done = 0; done < count;) {
+      const auto lanes = static_cast<int>(std::bit_floor<unsigned>(count - done));
+      b_.add(Store{.to = {store.to.pointer, first + program_.lane(lanes) + done},
+                   .value = b_.part(value, done, lanes),
+                   .lanes = lanes});
+      done += lanes;
+    }
+    return true;
+  }
+
   VarId with_lanes(VarId value, int lanes) {
     return program_[value].lanes == lanes ? value : b_.shuffle({value}, std::vector<int>(lanes));
   }
@@ -165,12 +191,14 @@ class StoreShuffler {
 
   Builder& b_;
   Program& program_;
+  const std::map<VarId, Interval>& leading_;
   std::vector<Column> waiting_;
 };
 
 }  // namespace
 
 void shuffle_stores(Program& program) {
+  const std::map<VarId, Interval> leading = leading_masks(program);
   for_each_body(program.body, [&](Body& body, bool is_rare) {
     const std::size_t remarks = program.remarks.size();
     const auto is_store = [](const Statement& statement) {
@@ -185,7 +213,7 @@ void shuffle_stores(Program& program) {
         builder.add(std::move(*first++));
         continue;
       }
-      StoreShuffler(builder).run({first, last});
+      StoreShuffler(builder, leading).run({first, last});
       first = last;
     }
     body = std::move(result);

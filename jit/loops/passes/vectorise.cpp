@@ -39,7 +39,10 @@ class Widener {
   bool takes_lanes_in_order(Statement& made) {
     if (auto* assign = made.as<Assign>();
         assign != nullptr && !assign->defines && !own_.contains(assign->accumulator)) {
-      builder_.add(Assign{assign->accumulator, builder_.part(assign->value, lanes_ - 1, 1)});
+      const auto found = next_states_.find(assign->value);
+      builder_.add(Assign{assign->accumulator, found != next_states_.end()
+                                                   ? found->second
+                                                   : builder_.part(assign->value, lanes_ - 1, 1)});
       return true;
     }
     const auto* apply = made.computes<Apply>();
@@ -61,7 +64,13 @@ class Widener {
         picks.push_back((lane & half) != 0 ? (lane / half * half) - 1 : lanes_ + lane);
       terms = builder_.apply(apply->fn, type, {builder_.shuffle({terms, identity}, picks), terms});
     }
-    return false;
+    // The next trip then waits for one step, and not for the state's way into the lanes and back.
+    const VarId next = builder_.apply(
+        apply->fn, type, {made.as<Let>()->operands[0], builder_.part(terms, lanes_ - 1, 1)});
+    copier.redefine(made, lanes_);
+    next_states_[defined_by(made)] = next;
+    builder_.add(std::move(made));
+    return true;
   }
 
   [[nodiscard]] bool varies(const Statement& statement) const {
@@ -127,6 +136,7 @@ class Widener {
   int lanes_;
   VarId mask_;
   bool is_tail_;
+  std::map<VarId, VarId> next_states_;  ///< For the results of each scan.
   std::set<VarId> own_;  ///< The accumulators and the memory that each lane has for itself.
 };
 
