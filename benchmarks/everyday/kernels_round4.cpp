@@ -26,7 +26,8 @@ ROUND(4, life) {
     auto world = x.padded(0, 1, 1, Edge::wrap).padded(1, 1, 1, Edge::wrap);
     parallel_for(tiles(N, 128), [&](Slice rows) {
       Tile count = zeros<i32>({rows, N});
-      for (int tap = 0; tap < 9; ++tap) count += load(world(rows + tap / 3, slice(tap % 3, N)));
+      for (int tap = 0; tap < 9; ++tap)
+        count += cast<i32>(load(world(rows + tap / 3, slice(tap % 3, N))));
       store(y(rows, all), cast<u8>(count == 3 || (count == 4 && load(x(rows, all)) != 0)));
     });
   });

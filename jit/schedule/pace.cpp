@@ -52,7 +52,8 @@ void keep_foremost(Graph& graph, std::set<NodeId>& loads, const Schedule& schedu
   const auto is_behind = [&](NodeId id, NodeId other) {
     const MemrefTileND own = graph.accesses[schedule.usually(id).access];
     const MemrefTileND& ahead = graph.accesses[schedule.usually(other).access];
-    if (own.buffer != ahead.buffer || own.dims.size() != ahead.dims.size()) return false;
+    if (own.indices.empty() || own.buffer != ahead.buffer || own.dims.size() != ahead.dims.size())
+      return false;
     std::vector<std::int64_t> gaps;
     for (std::size_t d = 0; d < own.indices.size(); ++d) {
       const auto gap =
@@ -60,9 +61,9 @@ void keep_foremost(Graph& graph, std::set<NodeId>& loads, const Schedule& schedu
       if (!gap || std::abs(*gap) >= most_buffered_lines) return false;
       gaps.push_back(*gap);
     }
-    const bool has_rows = has_axis(axes_in(graph, own.indices[0]), 0);
     // Only rows that the loop moves down come round again.
-    return (has_rows || gaps[0] == 0) && gaps > std::vector<std::int64_t>(gaps.size());
+    return (gaps[0] == 0 || has_axis(axes_in(graph, own.indices[0]), 0)) &&
+           gaps > std::vector<std::int64_t>(gaps.size());
   };
   const std::set<NodeId> all = loads;
   std::erase_if(loads, [&](NodeId id) {

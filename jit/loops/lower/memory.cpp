@@ -79,6 +79,29 @@ Integer hbm_offset(Context& context, const Node& node, const Coordinates& at) {
   return offset;
 }
 
+/// What moves a masked load from a row of padding to the nearest real one. It reads nothing there,
+/// but the CPU takes hundreds of cycles to see that if the page is not mapped.
+Integer back_inside(Context& context, const Use& use) {
+  Graph& graph = context.graph;
+  const Node& node = graph.nodes[use.node];
+  const Buffer& tensor = graph.buffers[buffer_of(graph, node)];
+  const bool is_padded = node.op == Op::load && node.mask != none && tensor.parameter != none &&
+                         context.schedule.interiors.contains(use.node) &&
+                         !context.schedule.options.paged;
+  for (int d = 0; is_padded && d + 1 < std::ssize(tensor.dims); ++d) {
+    const IndexId index = graph.accesses[node.access].indices[d];
+    const IndexId usual = graph.accesses[context.schedule.usually(use.node).access].indices[d];
+    if (has_axis(axes_in(graph, usual), inner_axis(node.dims))) break;
+    const Integer row = context.index(at_coordinates(graph, index, use.at));
+    if (row.constant()) continue;
+    const Integer nearest = max(min(row, context.index(tensor.dims[d].length) - 1), 0);
+    if (nearest.id != row.id)
+      return (nearest - row) *
+             context.index(graph.indices.leaf(AtomKind::stride, tensor.parameter, d));
+  }
+  return context.program.constant(0);
+}
+
 Address stored_address(Context& context, Place place, Coordinates at) {
   Indices& indices = context.graph.indices;
   if (const std::int64_t rows = place.storage->rows; rows == 1) {
@@ -217,7 +240,7 @@ Address buffer_address(Context& context, const Use& use) {
   if (buffer.space == Space::hbm && !in_panels) {
     const VarId tensor = is_paged(context, node) ? context.boxes.at(use.node).pointer
                                                  : context.buffers.at(access.buffer).pointer;
-    return {tensor, hbm_offset(context, node, use.at)};
+    return {tensor, hbm_offset(context, node, use.at) + back_inside(context, use)};
   }
   Coordinates at = access.indices;
   for (IndexId& index : at) index = at_coordinates(graph, index, use.at);

@@ -1,5 +1,7 @@
 #include "jit/loops/lower/products.hpp"
 
+#include <algorithm>
+
 #include "jit/loops/lower/memory.hpp"
 
 namespace tilewright::detail::loops {
@@ -32,8 +34,9 @@ class Multiplier {
 
  private:
   /// The rows of a register block take turns at each step, and share what it loads of B.
-  void end_turn() {
-    if (period_ > 1) b_.add(Fence{.ends_turn = true, .is_free = contraction_.is_decoded});
+  void end_turn(bool forgets = false) {
+    if (period_ > 1)
+      b_.add(Fence{.ends_turn = true, .is_free = contraction_.is_decoded && !forgets});
   }
 
   void add_step(Evaluator& evaluator, const Use& point) {
@@ -85,7 +88,11 @@ class Multiplier {
     b_.add(Accumulate{.accumulator = sum_,
                       .operands = {b_.apply(Fn::cast, DType::f32, {total}), scale},
                       .in_order = true});
-    end_turn();
+    // A word in a panel is quicker to load again than to keep for a later block.
+    end_turn(std::ranges::any_of(context_.schedule.expansions.at(id_).reads,
+                                 [&](const detail::Read& read) {
+                                   return context_.schedule.reads_panels.contains(read.use.node);
+                                 }));
   }
 
   VarId dot(const Instruction* instruction, VarId sum, VarId a, VarId b) {

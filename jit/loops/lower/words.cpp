@@ -34,9 +34,7 @@ class Joiner {
   VarId join(const Parts& parts, Want want = {}) {
     const Node& node = graph_.nodes[parts[0].node];
     const bool is_stored = context_.schedule.is_output[parts[0].node] || node.op == Op::load;
-    if (!is_stored &&
-        (node.op == Op::transpose || (node.op == Op::view && !is_wide_view(graph_, node))))
-      return join(inputs(parts, 0), want);
+    if (is_passed_through(parts[0].node)) return join(inputs(parts, 0), want);
     VarId word = none;
     if (is_uniform(parts)) {
       word = apply(Fn::mul, lowest(parts[0]), repeated(1));
@@ -182,15 +180,46 @@ class Joiner {
       }
       case Fn::shift_left:
         if (!is_count) return none;
-        return apply(Fn::bit_and, apply(fn, only(left, bits >> count), literal(count)),
+        return apply(Fn::bit_and, moved(left, count, bits & (0xff << count)),
                      repeated((0xff << count) & 0xff));
       case Fn::shift_right:
         if (!is_count) return bits == 1 ? spread_bits(left, right) : none;
-        if ((bits << count) <= 0xff) return apply(fn, only(left, bits << count), literal(count));
+        if ((bits << count) <= 0xff) return moved(left, -count, bits);
         if (!holds(DType::u8, context_.ranges.of(left[0].node))) return none;
         return apply(Fn::bit_and, apply(fn, join(left), literal(count)), repeated(0xff >> count));
       default: return none;
     }
+  }
+
+  /// Those `bits` of each part times 2^`count`. A field that is moved twice takes one shift.
+  VarId moved(const Parts& parts, int count, int bits) {
+    const auto shifted = [](std::int64_t value, int by) {
+      return static_cast<int>(by < 0 ? value >> -by : value << by);
+    };
+    const Node& node = graph_.nodes[parts[0].node];
+    const int needed = shifted(bits, -count);
+    if (is_passed_through(parts[0].node)) return moved(inputs(parts, 0), count, bits);
+    const bool has_number = !context_.schedule.is_output[parts[0].node] &&
+                            (is_map(node, Fn::bit_and) || is_map(node, Fn::shift_right));
+    if (const std::int64_t number = has_number ? known(inputs(parts, 1)).value_or(-1) : -1;
+        number >= 0) {
+      const int kept = shifted(number & 0xff, count) & 0xff;
+      if (node.fn == Fn::bit_and)
+        return apply(Fn::bit_and, moved(inputs(parts, 0), count, bits & kept), repeated(kept));
+      if (number < 8 && (needed << number) <= 0xff)
+        return moved(inputs(parts, 0), count - static_cast<int>(number), bits);
+    }
+    const VarId word = join(parts, {0, static_cast<std::uint8_t>(needed)});
+    return count == 0 ? word
+                      : apply(count < 0 ? Fn::shift_right : Fn::shift_left, word,
+                              literal(std::abs(count)));
+  }
+
+  /// Whether the node only picks elements of its operand.
+  [[nodiscard]] bool is_passed_through(NodeId id) const {
+    const Node& node = graph_.nodes[id];
+    return !context_.schedule.is_output[id] &&
+           (node.op == Op::transpose || (node.op == Op::view && !is_wide_view(graph_, node)));
   }
 
   /// Where each part wants the next bit of one number, a product moves them all to their bytes.

@@ -20,7 +20,8 @@ class Interior {
         program_(program),
         definitions_(definitions),
         counter_{AtomKind::variable, defined_by(statement)},
-        keeps_invariants_(statement.as<For>()->shape.lanes == 1) {
+        keeps_invariants_(statement.as<For>()->shape.lanes == 1),
+        is_run_(statement.as<For>()->is_run) {
     for_each_statement(statement.body, [&](const Statement& inner) {
       is_counter_[defined_by(inner)] = inner.as<For>() != nullptr;
     });
@@ -100,7 +101,8 @@ class Interior {
   }
 
   Integer settled(IndexId id) {
-    if (program_.indices().depth(id) == 0 || slope(id) == 0) return program_.integer(id);
+    if (program_.indices().depth(id) == 0 || (slope(id) == 0 && !is_run_))
+      return program_.integer(id);
     const Affine sum = program_.indices()[id];
     std::vector<std::pair<IndexId, std::int64_t>> parts;
     for (const Term& term : sum.terms) {
@@ -115,9 +117,9 @@ class Interior {
     Integer a = settled(atom.a);
     Integer b = settled(atom.b);
     const bool clamps = atom.kind == AtomKind::min || atom.kind == AtomKind::max;
-    if (clamps && slope(a) == 0) std::swap(a, b);
+    if (clamps && (a.constant() || (slope(a) == 0 && slope(b) != 0))) std::swap(a, b);
     const bool is_plain =
-        slope(a) != 0 && slope(b) == 0 &&
+        (slope(a) != 0 || (is_run_ && clamps && b.constant())) && slope(b) == 0 &&
         (clamps ? require({atom.kind == AtomKind::min ? b - a : a - b}, {a, b})
                 : atom.kind == AtomKind::mod && wraps_seldom(a.range(), b.range()) &&
                       require({a, b - 1 - a}, {a, b}));
@@ -157,6 +159,7 @@ class Interior {
   Atom counter_;
   /// Outside the lanes, a mask that never changes costs less than a slow loop where it is false.
   bool keeps_invariants_;
+  bool is_run_;
   std::map<VarId, bool> is_counter_;  ///< For each variable that the body defines.
 };
 

@@ -34,7 +34,11 @@ class Finder {
     for (const Term& term : Affine(program_.indices()[id]).terms) {
       const Atom atom = program_.indices().atom(term.atom);
       if (is_leaf(atom.kind)) continue;
-      if (atom.kind == AtomKind::floor_div || atom.kind == AtomKind::mod) consider(atom);
+      // An edge that wraps round is a border.
+      const bool repeats =
+          atom.kind == AtomKind::mod &&
+          !wraps_seldom(program_.facts(atom.a).range, program_.facts(atom.b).range);
+      if (atom.kind == AtomKind::floor_div || repeats) consider(atom);
       visit(atom.a);
       visit(atom.b);
     }
@@ -64,8 +68,12 @@ void split(Builder& b, const Statement& statement, Division division) {
   const Integer begin = program.integer(loop.begin) + division.shift;
   const Integer end = program.integer(loop.end) + division.shift;
   b.where = statement.where;
-  const For runs = b.loop("run", floor_div(begin, length), floor_div(end + (length - 1), length), 1,
-                          (loop.most / length) + 2);
+  For runs = b.loop("run", floor_div(begin, length), floor_div(end + (length - 1), length), 1,
+                    (loop.most / length) + 2);
+  // Finding a short run takes longer than copying it, unless its number is a constant.
+  if (const auto count = (program.integer(runs.end) - program.integer(runs.begin)).constant();
+      count > 0 && count <= tuning::most_written_out && length <= 4L * loop.shape.register_lanes)
+    runs.shape.copies = static_cast<int>(count.value_or(1));
   b.nest(runs, [&] {
     const Integer start = program.value_of(runs.counter) * length;
     const Integer first =

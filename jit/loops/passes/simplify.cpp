@@ -199,7 +199,11 @@ class Simplifier {
     return true;
   }
 
-  static bool is_needed(const Fence& fence) { return !fence.is_free; }
+  bool is_needed(const Fence& fence) {
+    if (fence.ends_turn && !fence.is_free) contents_.clear();
+    return !fence.is_free;
+  }
+
   static bool is_needed(const auto& /*other*/) { return true; }
 
   using Known = std::map<Key, VarId>;
