@@ -64,7 +64,7 @@ if(BUILD_TESTING)
     cmake_path(GET source STEM name)
     add_executable(lesson_${name} ${source})
     tilewright_own_target(lesson_${name})
-    target_link_libraries(lesson_${name} PRIVATE tilewright::tilewright)
+    target_link_libraries(lesson_${name} PRIVATE tilewright::tilewright tilewright::kernels)
     add_dependencies(lessons lesson_${name})
     add_test(NAME lesson_${name} COMMAND lesson_${name})
     set_tests_properties(lesson_${name} PROPERTIES

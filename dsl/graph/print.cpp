@@ -71,7 +71,9 @@ std::string print_operation(const Graph& graph, const Node& node) {
     case Op::literal: return "literal " + print_literal(node.type, node.bits());
     case Op::scalar: return fmt::format("scalar arg{}", node.parameter());
     case Op::index: return "index " + print_index(graph, node.index);
-    case Op::constant: return fmt::format("constant of {} bytes", node.bytes().size());
+    case Op::constant:
+      return fmt::format("constant of {} bytes{}", node.bytes().size(),
+                         node.operands.empty() ? "" : " at " + print_operands(node));
     case Op::load:
     case Op::store: return print_transfer(graph, node);
     case Op::map: return fmt::format("{} {}", name_of(node.fn), print_operands(node));

@@ -228,49 +228,58 @@ class Shaper {
     return sums == 2 && reads_panels_ ? in_line : 1;
   }
 
+  [[nodiscard]] bool is_blocked() const {
+    return contraction_ != nullptr && contraction_->is_blocked;
+  }
+
+  [[nodiscard]] bool is_cheap_reduction(bool shares) const {
+    int step_cost = 0;
+    for (const auto& [varies, one] : profile_.work)
+      step_cost += (varies & nest_.reduced) != 0 ? one : 0;
+    return profile_.reductions == std::ssize(nest_.outputs) && nest_.sequential == 0 &&
+           beside_.empty() && !moves_singly_ && direction_.joined <= 1 &&
+           (contraction_ != nullptr || (shares && step_cost <= cheap_step));
+  }
+
   /// Gives a cheap reduction a block of accumulators, whose rows and columns share their operands.
   bool block_registers(NestLoop& own) {
-    const bool is_blocked = contraction_ != nullptr && contraction_->is_blocked;
-    const auto step_cost = [&] {
-      int cost = 0;
-      for (const auto& [varies, one] : profile_.work)
-        cost += (varies & nest_.reduced) != 0 ? one : 0;
-      return cost;
-    };
     std::vector<NestLoop*> sharing;
     for (NestLoop& loop : nest_.loops) {
       if (shares_vectors(loop) && loop.shape.copies == 1) sharing.push_back(&loop);
     }
-    const bool only_reduces =
-        profile_.reductions == std::ssize(nest_.outputs) && nest_.sequential == 0;
-    if (is_blocked) own.shape.has_borders = false;
-    if (!is_blocked &&
-        (!only_reduces || !beside_.empty() || moves_singly_ || direction_.joined > 1 ||
-         (contraction_ == nullptr && (sharing.empty() || step_cost() > cheap_step))))
+    if (is_blocked()) {
+      own.shape.has_borders = false;
+    } else if (!is_cheap_reduction(!sharing.empty())) {
       return false;
-    if (folds_) {
-      std::int64_t room = std::max(sums_in_flight / profile_.reductions, 1);
-      for (NestLoop* loop : sharing) {
-        jam(*loop, sharing.size() > 1 ? std::min<std::int64_t>(room, few_rows) : room);
-        room /= loop->shape.copies;
-      }
-      return !sharing.empty();
     }
-    // A scaled product has the integer sum of the block at hand too.
+    if (!folds_) {
+      shape_block(own, sharing.empty() ? nullptr : sharing.back());
+      return true;
+    }
+    std::int64_t room = std::max(sums_in_flight / profile_.reductions, 1);
+    for (NestLoop* loop : sharing) {
+      jam(*loop, sharing.size() > 1 ? std::min<std::int64_t>(room, few_rows) : room);
+      room /= loop->shape.copies;
+    }
+    return !sharing.empty();
+  }
+
+  /// `down` is the loop over the block's rows, if it has more than one.
+  void shape_block(NestLoop& own, NestLoop* down) {
+    // A scaled product has the integer sum of the block at hand too. Its float sums are touched so
+    // seldom that they can wait in memory.
     const bool is_scaled = graph_.nodes[nest_.outputs[0]].is_scaled();
     const int each = is_scaled ? 2 : profile_.reductions;
-    const bool decodes = is_blocked && contraction_->is_decoded && nest_.period > 1 &&
+    const bool decodes = is_blocked() && contraction_->is_decoded && nest_.period > 1 &&
                          nest_.dims[0].capacity <= few_rows;
     // Three vectors go together, with fewer rows if need be, since the last would be slow alone.
     const bool takes_three =
-        is_blocked && nest_.period == 1 && capacity(own) == 3L * vectors_.lanes;
+        is_blocked() && nest_.period == 1 && capacity(own) == 3L * vectors_.lanes;
     const int most_rows =
         std::min(block_rows, takes_three ? block_rows * block_vectors(machine_) / 3 : block_rows);
-    int rows = 1;
-    if (!sharing.empty()) {
-      jam(*sharing.back(), decodes ? few_rows : std::max(most_rows / each, 1));
-      rows = sharing.back()->shape.copies;
-    }
+    if (down != nullptr)
+      jam(*down, decodes || is_scaled ? few_rows : std::max(most_rows / each, 1));
+    const int rows = down != nullptr ? down->shape.copies : 1;
     // Fewer rows leave registers for more columns, which keeps enough sums in flight.
     const int sums = rows * each;
     const int most =
@@ -281,18 +290,22 @@ class Shaper {
     const auto whole =
         static_cast<unsigned>(std::clamp<std::int64_t>(capacity(own) / vectors_.lanes, 1, most));
     own.shape.copies = takes_three ? 3 : static_cast<int>(std::bit_floor(whole));
-    NestLoop& step = nest_.loops.back();
-    if (!has_axis(nest_.reduced, step.axis) || nest_.period > 1) return true;
+    if (has_axis(nest_.reduced, nest_.loops.back().axis) && nest_.period == 1)
+      shape_steps(own, nest_.loops.back(), rows, sums);
+  }
+
+  /// Of the loop along a block's terms.
+  void shape_steps(NestLoop& own, NestLoop& step, int rows, int sums) {
     if (contraction_ != nullptr && contraction_->streams) {
       // Taking a row's cache line at once leaves room for more lines to be on their way.
       own.shape.copies = rows == 1 ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
       nest_.reduced_block = step.shape.copies = rows_side_by_side(rows);
-      return true;
+      return;
     }
-    if (step.shape.copies * sums * own.shape.copies > most_unrolled_cost || step.shape.copies == 1)
-      step.shape.copies = steps_in_trip(sums * own.shape.copies);
-    step.shape.fenced = sums * own.shape.copies > sums_in_flight;
-    return true;
+    const int accumulators = sums * own.shape.copies;
+    if (step.shape.copies * accumulators > most_unrolled_cost || step.shape.copies == 1)
+      step.shape.copies = steps_in_trip(accumulators);
+    step.shape.fenced = accumulators > sums_in_flight;
   }
 
   const Machine& machine_;

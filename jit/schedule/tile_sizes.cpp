@@ -136,8 +136,11 @@ class TileSizer {
       // Streamed rows should be as long as sharing them among the workers allows.
       const std::int64_t shared = std::clamp<std::int64_t>(
           ceil_div(count_of(n), schedule_.options.threads), 4 * width, longest_streamed_row);
-      const std::int64_t most =
-          streams ? shared : std::clamp<std::int64_t>(fitting, width, widest_block);
+      const std::int64_t cached = std::clamp<std::int64_t>(fitting, width, widest_block);
+      // A second product beside a scaled one may read the same blocks, for their minima.
+      const bool rereads = graph_.nodes[id].is_scaled() && matmuls_in_[n].size() > 1;
+      std::int64_t most = streams ? shared : cached;
+      if (rereads) most = std::min(most, cached);
       set_size(n, even_piece(count_of(n), most, width));
       if (streams) settled_.push_back(n);
     }

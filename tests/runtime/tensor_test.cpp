@@ -2,6 +2,7 @@
 
 #include "runtime/launch/launch.hpp"
 #include "tests/runtime/common.hpp"
+#include "tests/support/tensors.hpp"
 
 namespace tilewright::test {
 namespace {
@@ -135,7 +136,7 @@ TEST_CASE("pack keeps a dense copy and zero-padded panels") {
   CHECK((packed.is_read_only() && packed.is_dense() && packed.is_packed()));
   CHECK(packed.to_vector<float>() == dense);
   CHECK(!packed.slice(0, 0, k).is_packed());
-  CHECK(!pack(source.cast<int>()).is_packed());
+  CHECK(pack(source.cast<int>()).is_packed());
 
   std::array<std::int64_t, detail::tensor_slots(2)> slots{};
   CHECK(detail::write_slots(packed, slots.data()) == slots.data() + slots.size());
@@ -148,6 +149,29 @@ TEST_CASE("pack keeps a dense copy and zero-padded panels") {
     wrong += panels.at<float>(i) != (column < n ? dense[(i / 16 % k * n) + column] : 0);
   }
   CHECK(wrong == 0);
+}
+
+TEST_CASE("pack can drop the unpacked copy, and loses nothing by it") {
+  const DType type = GENERATE(DType::u8, DType::bf16, DType::i32, DType::f64);
+  const Packing packing = GENERATE(Packing{0, 0, 0, false}, Packing{1, 0, 0, false},
+                                   Packing{1, 18, 2, false}, Packing{0, 17, 1, false});
+  if (packing.block != 0 && type != DType::u8) return;
+  const Tensor source = random_integers(type, {34, 54}, 1, 0, 200);
+  const Tensor packed = pack(source, packing);
+  CHECK((packed.is_packed() && packed.is_read_only() && packed.shape() == source.shape()));
+  CHECK(difference(packed.clone(), source) == "");
+  CHECK(difference(pack(packed, {.axis = 1 - packing.axis}), source) == "");
+  CHECK_ERROR(packed.slice(0, 0, 1), "bad-argument", "clone()");
+}
+
+TEST_CASE("pack refuses a packing that does not suit the matrix") {
+  const Tensor bytes = Tensor::zeros<std::uint8_t>({4, 36});
+  CHECK_ERROR(pack(bytes.reshape({-1}), Packing()), "rank-mismatch");
+  CHECK_ERROR(pack(bytes, {.axis = 2}), "bad-argument", "0 or 1");
+  CHECK_ERROR(pack(bytes, {.axis = 1, .block = 18, .head = 4}), "bad-argument", "head");
+  CHECK_ERROR(pack(bytes, {.axis = 1, .block = 5000}), "bad-argument", "4096");
+  CHECK_ERROR(pack(bytes, {.axis = 1, .block = 17}), "shape-mismatch", "17 bytes");
+  CHECK_ERROR(pack(bytes.cast<int>(), {.axis = 1, .block = 18}), "dtype-mismatch", "i32");
 }
 
 }  // namespace

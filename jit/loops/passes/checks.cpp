@@ -91,9 +91,13 @@ class Run {
       base = base + (equal(number, i) * families_[i].base);
       size = size + (equal(number, i) * families_[i].size);
     }
-    const Integer low = base + entry(low_column);
-    const Integer high = base + entry(high_column);
-    const Integer worst = high + (is_outside(low, size) * (low - high));
+    const auto named = [&](const char* name, Integer value) {
+      return program_.value_of(b_.from_index(name, DType::i64, value));
+    };
+    size = named("size", size);
+    const Integer low = named("low", base + entry(low_column));
+    const Integer high = named("high", base + entry(high_column));
+    const Integer worst = named("worst", high + (is_outside(low, size) * (low - high)));
     b_.when({is_outside(worst, size)}, [&] {
       const VarId worker = program_.add({.name = "worker", .role = Role::worker});
       b_.add(Call{"tw_rt_fault",

@@ -85,6 +85,28 @@ TEST_CASE("Narrow matmuls use the dot instructions") {
                "vdpbf16ps", "%zmm", 24);
 }
 
+TEST_CASE("A scaled product of nibbles uses the byte instructions, and decodes in registers") {
+  const auto body = [](In<std::int8_t> a, In<std::uint8_t> b, In<float> scales, Out<float> c) {
+    const Tile bytes = load(b.reshape({64, 8, 16})());
+    const Tile nibbles = reshape(concat({bytes & 15, bytes >> 4}, 2), {64, 256});
+    store(c(),
+          scaled_matmul(load(a()), full<float>({1, 1}, 1), transpose(nibbles), load(scales())));
+  };
+  const auto [features, instruction] = GENERATE(
+      table<detail::CpuFeatures, std::string>({{with_avx2, "vpmaddubsw"},
+                                               {with_avx512 | cpu::avx512_vnni, "vpdpbusd"},
+                                               {cpu::neon | cpu::neon_dot, "sdot"}}));
+  const Lines loop =
+      hottest(on_cpu(kernel("nibbles", body, {.target = Target::cpu()}), features),
+              {Tensor::empty<std::int8_t>({1, 256}),
+               pack(Tensor::zeros<std::uint8_t>({64, 128}), {.axis = 1, .block = 16}),
+               Tensor::empty<float>({8, 64}), Tensor::empty<float>({1, 64})},
+              instruction);
+  CHECK(count(loop, instruction) >= 8);
+  CHECK(count(loop, "and") >= 4);
+  CHECK(count(loop, "call") + count(loop, "\tbl\t") + count(loop, "gather") == 0);
+}
+
 TEST_CASE("Softmax's exponential is inline, on full-width registers") {
   const Tensor x = random_tensor(DType::f32, {200, 1000}, 1);
   const Tensor y = Tensor::zeros<float>({200, 1000});

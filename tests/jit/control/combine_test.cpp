@@ -4,6 +4,7 @@
 
 #include <tilewright/tilewright.hpp>
 
+#include "tests/jit/control/refusing.hpp"
 #include "tests/support/everywhere.hpp"
 #include "tests/support/tensors.hpp"
 #include "tests/support/throws.hpp"
@@ -135,14 +136,7 @@ TEST_CASE("The online softmax is one reduction of two tiles") {
 
 TEST_CASE("reduce and scan: mistakes") {
   int line = 0;
-  const auto refuses = [&](const char* code, const std::function<void(Tile<float>&)>& mistake) {
-    const auto body = [&](InOut<float> x) {
-      Tile t = load(x(all, all));
-      mistake(t);
-      store(x(all, all), t);
-    };
-    check_throws([&] { kernel("wrong", body)(Tensor::empty<float>({4, 6})); }, code, line);
-  };
+  const auto refuses = refusing(line);
   const auto add = [](auto a, auto b) { return a + b; };
   refuses("partition-access", [&](Tile<float>& t) { line = __LINE__, scan(t, 0, 0, add); });
   refuses("rank-mismatch", [&](Tile<float>& t) { line = __LINE__, reduce(t, 2, 0, add); });

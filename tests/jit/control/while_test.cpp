@@ -3,6 +3,7 @@
 
 #include <tilewright/tilewright.hpp>
 
+#include "tests/jit/control/refusing.hpp"
 #include "tests/support/everywhere.hpp"
 #include "tests/support/tensors.hpp"
 #include "tests/support/throws.hpp"
@@ -104,14 +105,7 @@ TEST_CASE("A while_loop in a parallel_for ends when another iteration faults") {
 
 TEST_CASE("while_loop: mistakes") {
   int line = 0;
-  const auto refuses = [&](const char* code, const std::function<void(Tile<float>&)>& mistake) {
-    const auto body = [&](InOut<float> x) {
-      Tile t = load(x(all, all));
-      mistake(t);
-      store(x(all, all), t);
-    };
-    check_throws([&] { kernel("wrong", body)(Tensor::empty<float>({4, 4})); }, code, line);
-  };
+  const auto refuses = refusing(line);
   refuses("shape-mismatch", [&](Tile<float>& t) {
     line = __LINE__ + 1;
     while_loop([&] { return t > 1; }, [&] { t *= 0.5F; });

@@ -65,6 +65,24 @@ TEST_CASE("Columns of a whole tensor are centred in place") {
   }
 }
 
+TEST_CASE("The mean of a whole column is exact where it is constant, whatever its neighbours are") {
+  EVERYWHERE(options, Target::cpu());
+  constexpr int rows = 1300;
+  constexpr int columns = 150;
+  // Column 7 is constant. Column 140 differs in one row, which no sample of rows would meet.
+  std::vector<double> values = values_of(random_integers(DType::f32, {rows, columns}, 1));
+  for (int row = 0; row < rows; ++row) {
+    values[(row * columns) + 7] = 0.1F;
+    values[(row * columns) + 140] = row == 77 ? rows + 1 : 1;
+  }
+  const Tensor y = Tensor::empty<float>({columns});
+  kernel(
+      "means", [](In<float> x, Out<float> m) { store(m(all), mean(load(x()), 0)); }, options)(
+      tensor_of(DType::f32, {rows, columns}, values), y);
+  CHECK(y.to_vector<float>()[7] == 0.1F);
+  CHECK(y.to_vector<float>()[140] == 2);
+}
+
 TEST_CASE("A product of whole tensors") {
   EVERYWHERE(options, Target::cpu());
   for (const auto& [m, k, n] : {std::tuple{135, 9, 530}, std::tuple{131, 1100, 19}}) {

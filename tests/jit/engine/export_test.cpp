@@ -76,7 +76,7 @@ TEST_CASE("an exported kernel checks the CPU before it uses it") {
 
 TEST_CASE("the runtime refuses a newer descriptor, and features that it has not heard of") {
   tw::detail::Descriptor descriptor;
-  descriptor.version = 2;
+  descriptor.version = tw::detail::descriptor_version + 1;
   CHECK(tw::detail::tw_rt_call(&descriptor, nullptr, nullptr) == TW_UNSUPPORTED_VERSION);
   struct {
     tw::detail::Descriptor header;
@@ -100,8 +100,6 @@ TEST_CASE("an export that cannot be made says why") {
   const std::string inside_file = folder.path() + "/file/out";
   const auto matmul = samples::matmul({.engine = tw::Engine::interpreter});
   const auto plain = matmul.compile(floats(2, 2), floats(2, 2), floats(2, 2));
-  const auto packed = matmul.compile(floats(2, 2), tw::pack(floats(2, 2)), floats(2, 2));
   tw::test::check_throws([&] { plain.export_to(inside_file); }, "bad-file", __LINE__, {"file/out"});
-  tw::test::check_throws([&] { packed.export_to(folder.path()); }, "bad-argument", __LINE__);
   CHECK(folder.output_of("cat *") == "kept");
 }

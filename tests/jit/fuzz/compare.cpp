@@ -60,7 +60,7 @@ Storages initial_storages(const std::vector<Recipe>& recipes) {
 }
 
 Tensor view_of(const Tensor& storage, const Recipe& recipe) {
-  if (recipe.packed) return pack(storage);
+  if (recipe.packing) return pack(storage, *recipe.packing);
   Tensor view = storage.permute(recipe.order);
   IntList shape;
   for (int d = 0; d < std::ssize(recipe.cuts); ++d) {

@@ -23,7 +23,11 @@ std::string comment_on(const Recipe& recipe, const std::vector<Recipe>& all) {
   if (!std::ranges::is_sorted(recipe.order)) text += ", permuted by {" + commas(recipe.order) + "}";
   if (recipe.special_one_in != 0)
     text += fmt::format(", 1 in {} not finite", recipe.special_one_in);
-  return recipe.packed ? text + ", packed" : text;
+  if (const auto& packing = recipe.packing) {
+    text += fmt::format(", packed with {{{}, {}, {}, {}}}", packing->axis, packing->block,
+                        packing->head, packing->keep_unpacked);
+  }
+  return text;
 }
 
 std::string text_of(const std::vector<Recipe>& recipes, const Statement& body) {
@@ -63,8 +67,17 @@ void Generator::lay_out(Recipe& recipe, bool written) {
   if (detail::is_float(recipe.type.type) && choose_.percent(specials_)) {
     recipe.special_one_in = choose_.one_of({8, 100, 1500});
   }
-  recipe.packed = !written && recipe.cuts.size() == 2 && choose_.percent(20);
-  if (recipe.packed) return;
+  if (!written && recipe.cuts.size() == 2 && choose_.percent(20)) {
+    Packing& packing = recipe.packing.emplace();
+    packing.axis = choose_.one_of({0, 0, 1});
+    packing.keep_unpacked = choose_.percent(50);
+    const int block = choose_.between(1, 18);
+    if (size_of(recipe.type.type) == 1 && recipe.cuts[packing.axis].size % block == 0) {
+      packing.block = block;
+      packing.head = block % 4;
+    }
+    return;
+  }
   if (choose_.percent(10 + (exotic_ / 3))) std::ranges::reverse(recipe.order);
   for (Cut& cut : recipe.cuts) {
     if (choose_.percent(written ? 40 : 15)) cut.margin = choose_.between(1, 3);
@@ -79,6 +92,7 @@ void Generator::sabotage(Recipe& recipe) {
   }
   Cut& cut = recipe.cuts[choose_.between(0, static_cast<int>(recipe.cuts.size()) - 1)];
   cut.size = std::max<std::int64_t>(cut.size - choose_.between(1, 2), 0);
+  if (recipe.packing) recipe.packing->block = recipe.packing->head = 0;
 }
 
 RandomKernel Generator::kernel() {

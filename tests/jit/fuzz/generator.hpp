@@ -160,6 +160,9 @@ class Generator {
   Expr scan(DType type, const Shape& shape, int depth);
   Expr ranking(DType type, const Shape& shape, int depth);
   Expr product(DType type, const Shape& shape, const Axis& inner, int depth);
+  /// `length` bytes of each column of the result, which a decoder may work out from half as many.
+  Expr weights(DType type, const Axis& columns, std::int64_t length, int depth);
+  Expr scaled_product(const Shape& shape, std::int64_t length, int depth);
   Expr rearranged(DType type, const Shape& shape, int depth);
   Expr sliced(DType type, const Shape& shape, int depth);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <tilewright/detail/body.hpp>
+#include <tilewright/tensor.hpp>
 
 #include "tests/jit/fuzz/choices.hpp"
 
@@ -30,7 +31,7 @@ struct Recipe {
   std::vector<int> order;  ///< Dimension d is dimension order[d] of the storage.
   int magnitude = 4;       ///< Of its elements.
   int special_one_in = 0;  ///< How rare NaN and infinities are among them; 0 for none.
-  bool packed = false;
+  std::optional<Packing> packing;
   int alias_of = -1;  ///< An earlier parameter that gets the very same tensor.
 };
 

@@ -100,6 +100,10 @@ Expr Generator::ranking(DType type, const Shape& shape, int depth) {
 }
 
 Expr Generator::product(DType type, const Shape& shape, const Axis& inner, int depth) {
+  // So few products of bytes add exactly as floats.
+  constexpr std::int64_t most_bytes = 64;
+  if (type == DType::f32 && shape.size() == 2 && inner.range == none && choose_.percent(25))
+    return scaled_product(shape, std::min(inner.capacity, most_bytes), depth);
   const auto side = [&](DType from, const Shape& own) {
     Expr value;
     if (own.size() == 2 && own[1].capacity <= partitions && choose_.percent(20)) {
@@ -130,6 +134,47 @@ Expr Generator::product(DType type, const Shape& shape, const Axis& inner, int d
   result.type = type;
   result.bound = a.bound * b.bound * static_cast<double>(inner.capacity);
   return result;
+}
+
+Expr Generator::weights(DType type, const Axis& columns, std::int64_t length, int depth) {
+  if (length % 2 != 0 || columns.range != none || columns.capacity > partitions ||
+      choose_.percent(40))
+    return tile(type, {{length}, columns}, depth);
+  std::int64_t run = choose_.one_of({1, 4, 8, 16});
+  while (length / 2 % run != 0) run /= 2;
+  const int zero = type == DType::i8 ? choose_.one_of({0, 8}) : 0;
+  const auto decode = [=, rows = columns.capacity](const Operand& x) -> Operand {
+    const Tile runs = reshape(Tile<std::uint8_t>(AnyExpression(x)), {rows, length / 2 / run, run});
+    const Tile nibbles = transpose(reshape(concat({runs & 15, runs >> 4}, 2), {rows, length}));
+    if (type == DType::u8) return nibbles;
+    return tilewright::cast<std::int8_t>(tilewright::cast<std::int8_t>(nibbles) - zero);
+  };
+  return {code<Operand>(
+              fmt::format("nibbles<{}>({{}}, /*run*/ {}, /*less*/ {})", spelled(type), run, zero),
+              decode, tile(DType::u8, {columns, {length / 2}}, depth)),
+          type, 15};
+}
+
+Expr Generator::scaled_product(const Shape& shape, std::int64_t length, int depth) {
+  std::array<std::int64_t, 2> blocks{};
+  for (std::int64_t whole = length; std::int64_t& block : blocks) {
+    block = choose_.one_of({2, 4, 8, 16, 32, 64});
+    while (whole % block != 0) --block;
+    whole = block;
+  }
+  if (choose_.percent(50)) std::swap(blocks[0], blocks[1]);
+  const auto byte = [&] { return choose_.one_of({DType::i8, DType::u8}); };
+  const auto scales = [&](const Shape& own) {
+    return unary("tw::sign", cast(DType::f32, tile(DType::i8, own, 0)));
+  };
+  const Shape rows = {shape[0], {length}};
+  const Expr a = maybe_masked(tile(byte(), rows, depth), rows, depth);
+  const Expr a_scales = scales({shape[0], {length / blocks[0]}});
+  const Expr b = weights(byte(), shape[1], length, depth);
+  const Expr b_scales = scales({{length / blocks[1]}, shape[1]});
+  const auto apply = [](const auto&... x) -> Operand { return scaled_matmul(AnyExpression(x)...); };
+  return {code<Operand>("tw::scaled_matmul({}, {}, {}, {})", apply, a, a_scales, b, b_scales),
+          DType::f32, 255.0 * 255 * static_cast<double>(length)};
 }
 
 Expr Generator::rearranged(DType type, const Shape& shape, int depth) {

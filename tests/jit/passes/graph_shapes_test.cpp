@@ -94,4 +94,75 @@ TEST_CASE("ranks: a store takes the axes of the reduction that it writes") {
   )");
 }
 
+TEST_CASE("unassemble: a gather from a table that fits a register becomes a look-up") {
+  const auto looked_up = kernel("looked_up",
+                                [](In<std::uint8_t> x, Out<std::uint8_t> y) {
+                                  const Tile table = constant<std::uint8_t>(
+                                      {1, 4}, std::array<std::uint8_t, 4>{7, 5, 3, 2});
+                                  store(y(), gather(table(0, load(x()) & 3)));
+                                },
+                                {.target = Target::cpu()});
+  const Tensor bytes = Tensor::empty<std::uint8_t>({2, 64});
+  detail::Graph graph = traced(looked_up, {bytes, bytes.clone()}).graph;
+  detail::unassemble(graph);
+  detail::verify(graph);
+  check_text(detail::print(graph), R"(
+    declare buffer2 : u8[1, 4] in sbuf
+    %3 = load arg0[a0, a1] : u8[2, 64] in sbuf
+    %4 = literal 3 : u8[1, 1]
+    %5 = bit_and %3, %4 : u8[2, 64]
+    %8 = constant of 4 bytes at %5 : u8[2, 64] in sbuf
+    store arg1[a0, a1], %8 : u8[2, 64]
+  )");
+}
+
+TEST_CASE("channels: stores that work out each channel alike become one") {
+  const auto gains = kernel("gains", [](In<float> x, Out<float> y) {
+    for (int c = 0; c < y.shape(1); ++c) store(y(all, c), load(x(all, c)) * (c + 2));
+  });
+  detail::Graph graph = traced(gains, {floats({64, 2}), floats({64, 2})}).graph;
+  check_text(specialised_then(detail::join_channels, graph), R"(
+    %0 = load arg0[a1, 0] : f32[1, 64] in sbuf
+    %1 = literal 2 : f32[1, 1]
+    %4 = load arg0[a1, 1] : f32[1, 64] in sbuf
+    %5 = literal 3 : f32[1, 1]
+    %8 = load arg0[a1, a2] : f32[1, 64, 2] in sbuf
+    %9 = view %1[0, 0] : f32[1, 1, 1]
+    %10 = view %5[0, 0] : f32[1, 1, 1]
+    %11 = index equal(1, a2) : bool[1, 1, 2]
+    %12 = select %11, %10, %9 : f32[1, 1, 2]
+    %13 = mul %8, %12 : f32[1, 64, 2]
+    store arg1[a1, a2], %13 : f32[1, 64, 2]
+  )");
+}
+
+TEST_CASE("private-tables: an iteration counts in a table of its own, and then adds that") {
+  const auto histogram = kernel("histogram",
+                                [](In<int> x, InOut<int> counts) {
+                                  parallel_for(tiles(x.shape(0), 128), [&](Slice some) {
+                                    atomic_add(counts(load(x(some)) % counts.shape(0)), 1);
+                                  });
+                                },
+                                {.target = Target::cpu()});
+  const auto graph_for = [&](std::int64_t entries) {
+    return traced(histogram, {Tensor::empty<int>({1024}), Tensor::empty<int>({entries})}).graph;
+  };
+  check_text(specialised_then(detail::privatise_tables, graph_for(8)), R"(
+    parallel_for i0 in tiles(0, 1024, 128)
+      declare own : i32[1, 8] in sbuf
+      %7 = literal 0 : i32[1, 8]
+      store own[0, a1], %7 : i32[1, 8]
+      %1 = load arg0[i0 + a1] : i32[1, 128] in sbuf
+      %2 = literal 8 : i32[1, 1]
+      %3 = rem %1, %2 : i32[1, 128]
+      %4 = literal 1 : i32[1, 1]
+      atomic_add own[0, address], %4 address %3 : i32[1, 128]
+      %9 = load own[0, a1] : i32[1, 8]
+      atomic_add arg1[a1], %9 : i32[1, 8]
+  )");
+  // An entry of this one is updated too seldom to repay a copy.
+  check_text(specialised_then(detail::privatise_tables, graph_for(100)),
+             specialised_then([](detail::Graph&) {}, graph_for(100)));
+}
+
 }  // namespace tilewright::test

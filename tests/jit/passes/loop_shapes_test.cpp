@@ -228,4 +228,51 @@ TEST_CASE_METHOD(Sample, "unroll: a loop with no copies is left alone, however s
   check_left_alone(unroll);
 }
 
+TEST_CASE_METHOD(Sample, "runs: a loop that divides its counter gets a trip for each quotient") {
+  const std::int64_t length = GENERATE(48, 3);
+  LoopShape& shape = loop("i", number(96), [&](Integer i) {
+                       store(y, i, load("", x, (floor_div(i, length) * 100) + mod(i, length)));
+                     }).shape;
+  shape.lanes = shape.register_lanes = 8;
+  shape.has_borders = true;
+  if (length == 3) return check_left_alone(split_runs);
+  check_pass(split_runs, R"(
+    for run in [0, 2):
+      for i in [0, 48) (8 lanes, borders apart):
+        y[48*run + i] = x[100*run + i]
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "compaction: a store at a running count of its mask is marked") {
+  const bool counts_mask = GENERATE(true, false);
+  const VarId count = sum(1, DType::i32);
+  loop("i", n, [&](Integer i) {
+    const VarId value = load("value", x, i);
+    const VarId kept = b.apply(Fn::less, DType::boolean, {value, b.literal(DType::f32, 0)}, "kept");
+    const VarId step = b.apply(Fn::cast, DType::i32, {counts_mask ? kept : value}, "step");
+    const VarId place =
+        b.let("place", DType::i32, 1, Apply{.fn = Fn::add, .is_scan = true}, {read(count), step});
+    store(y, program.value_of(place), value).mask = kept;
+  }).shape.lanes = 8;
+  if (!counts_mask) return check_left_alone(find_compaction);
+  check_pass(find_compaction, R"(
+    sum: var i32 = 0
+    for i in [0, n) (8 lanes):
+      value: f32 = x[i]
+      kept: bool = less(value, 0)
+      step: i32 = cast<i32>(kept)
+      place: i32 = add(sum, step)
+      compact y[place] = value where kept
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "checks: a run of checks is tested by its extremes") {
+  const Integer start = argument("start");
+  const int count = GENERATE(4, 3);
+  for (int i = 0; i < count; ++i) check(start + (10 * i), n);
+  if (count == 3) return check_left_alone(merge_checks);
+  check_pass(merge_checks, R"(
+  )");
+}
+
 }  // namespace tilewright::detail::loops

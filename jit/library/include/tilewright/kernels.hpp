@@ -181,8 +181,8 @@ struct ConvSettings {
   std::array<std::int64_t, 2> dilation = {1, 1};  ///< From one tap to the next.
   std::int64_t groups = 1;                        ///< Each has its own channels and filters.
   bool channels_last = false;                     ///< Of the input, the weights and the result.
-  /// For filters of 3x3 with a stride of 1: takes a quarter of the multiplications, but has about
-  /// ten times the rounding error. The kernel is then always for `Target::cpu()`.
+  /// For filters of 3x3 with a stride of 1: takes a quarter of the multiplications, but has several
+  /// times the rounding error. The kernel is then always for `Target::cpu()`.
   bool winograd = false;
 };
 /// (x, weights [filters, channels / groups, height, width], bias [filters]) -> the

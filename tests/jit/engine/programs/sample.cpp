@@ -32,11 +32,23 @@ struct AtExit {
   }
 } at_exit;
 
+/// Each 16 bytes of a row of `b` hold 32 weights, the low nibbles first.
+const auto times_nibbles = [](tw::In<std::int8_t> a, tw::In<std::uint8_t> b, tw::Out<float> c) {
+  const tw::Tile bytes = tw::load(b.reshape({b.shape(0), -1, 16})());
+  const tw::Tile weights = tw::reshape(tw::concat({bytes & 15, bytes >> 4}, 2), {b.shape(0), 96});
+  tw::store(c(), tw::scaled_matmul(tw::load(a()), tw::full<float>({1, 3}, 2),
+                                   tw::transpose(weights), tw::full<float>({3, 1}, 4)));
+};
+
 void export_all(const std::string& folder, tw::Isa isa) {
   const tw::Options options{.isa = isa};
   samples::softmax(options).compile(floats(300, 77), floats(300, 77)).export_to(folder);
   samples::matmul(options)
       .compile(floats(130, 141), floats(141, 35), floats(130, 35))
+      .export_to(folder);
+  const tw::Tensor nibbles = tw::pack(tw::Tensor::zeros<std::uint8_t>({35, 48}), {1, 16});
+  tw::kernel("nibbles", times_nibbles, {.target = tw::Target::cpu(), .isa = isa})
+      .compile(tw::Tensor::zeros<std::int8_t>({3, 96}), nibbles, floats(3, 35))
       .export_to(folder);
   const tw::Tensor ids = tw::Tensor::zeros<std::int32_t>({2});
   samples::lookup(options).compile(floats(3, 2), ids, 0, 1, floats(2, 2)).export_to(folder);
