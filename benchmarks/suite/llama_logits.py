@@ -7,7 +7,8 @@ from typing import Any
 import gguf
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from tokenizers import Tokenizer
+from transformers import AutoModelForCausalLM
 
 from .arrays import Array
 from .report import table
@@ -79,10 +80,11 @@ def distances(logits: Array, right: Array) -> tuple[float, float, int]:
 
 def compare_logits(setup: Setup, name: str, paths: list[Path]) -> bool:
     """Prints the table, and returns whether our logits are near enough to be right."""
-    tokenizer: Any = AutoTokenizer.from_pretrained(name)
+    # AutoTokenizer would use GPT-2's way of splitting words in place of the model's own.
+    tokenizer: Any = Tokenizer.from_pretrained(name)
     model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     texts = prompts()
-    ids = [tokenizer.encode(text) for text in texts]
+    ids = [tokenizer.encode(text).ids for text in texts]
     rows, passed = [], True
     for path in paths:
         load_dequantised(model, path)
