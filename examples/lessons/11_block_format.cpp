@@ -1,4 +1,5 @@
 // Lesson 11: a format of quantised weights that the library lacks, in a few lines of kernel code.
+#include <array>
 #include <bit>
 
 #include <tilewright/quantised.hpp>
@@ -20,16 +21,15 @@ const kernels::BlockFormat q4_1 = {.name = "Q4_1", .weights = 32, .bytes = 20, .
 constexpr std::int64_t rows = 1024, depth = 1024;
 constexpr float scale = 0.125F, offset = -1;
 
-/// Random nibbles after each block's `head`.
-static std::vector<std::uint8_t> blocks_of(const std::vector<tw::f16>& head) {
+/// Random blocks that start with `scale` and `offset`.
+static std::vector<std::uint8_t> blocks_of(const kernels::BlockFormat& format) {
+  const auto head =
+      std::bit_cast<std::array<std::uint8_t, 4>>(std::array{tw::f16(scale), tw::f16(offset)});
   std::vector<std::uint8_t> bytes;
-  const std::vector<float> noise = lesson::random_values(rows * depth / 2);
-  for (std::size_t i = 0; i < noise.size(); ++i) {
-    for (std::size_t h = 0; i % 16 == 0 && h < head.size(); ++h) {
-      const auto pair = std::bit_cast<std::array<std::uint8_t, 2>>(head[h]);
-      bytes.insert(bytes.end(), pair.begin(), pair.end());
-    }
-    bytes.push_back(static_cast<std::uint8_t>((noise[i] + 1) * 128));
+  for (const float noise : lesson::random_values(rows * depth / format.weights * format.bytes)) {
+    const std::size_t place = bytes.size() % format.bytes;
+    bytes.push_back(place < head.size() ? head.at(place)
+                                        : static_cast<std::uint8_t>((noise + 1) * 128));
   }
   return bytes;
 }
@@ -48,7 +48,7 @@ int main() {
     for (std::int64_t k = 0; k < depth; ++k) x[k] = k % 32 == 0 ? 127 : std::round(x[k] * 127);
     const tw::Tensor token = tw::borrow(x, {1, depth});
 
-    const std::vector<std::uint8_t> bytes = blocks_of({tw::f16(scale), tw::f16(offset)});
+    const std::vector<std::uint8_t> bytes = blocks_of(q4_1);
     std::vector<double> expected(rows);
     for (std::int64_t i = 0; i < rows * depth; ++i) {
       const int nibble = (bytes[i / 32 * 20 + 4 + i % 16] >> (i % 32 / 16 * 4)) & 15;
@@ -58,8 +58,9 @@ int main() {
     ours();
     lesson::check("Q4_1", ours.outputs()[0], expected);
 
-    std::puts("Q4_1, then the library's Q4_0:");
+    std::puts("Q4_1, then the library's Q4_K, which also has nibbles and minima:");
     lesson::time(ours);
-    lesson::time(product_with(kernels::block_format("Q4_0"), blocks_of({tw::f16(scale)}), token));
+    const kernels::BlockFormat& q4_k = kernels::block_format("Q4_K");
+    lesson::time(product_with(q4_k, blocks_of(q4_k), token));
   });
 }

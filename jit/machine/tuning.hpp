@@ -103,6 +103,8 @@ constexpr int sums_in_flight = 8;
 constexpr int cheap_step = 4;
 /// With no more rows than this, B is used too little to repay packing it.
 constexpr int few_rows = 4;
+/// With this many, it repays even panels that are twice its size.
+constexpr int many_rows = 32;
 /// Nor does a B of no more elements than this, which the first-level cache holds however it lies.
 constexpr std::int64_t small_operand = 1024;
 /// Steps along K in one trip, so that counting them costs little.

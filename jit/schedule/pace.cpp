@@ -212,7 +212,11 @@ void Pacer::fetch_for_nest(const RowGroup& group, Nest& nest, const Profile& pro
 
 void Pacer::fetch_for_product(const RowGroup& group, Nest& nest) const {
   if (!schedule_.contractions.at(nest.outputs[0]).is_blocked) return;
-  if (schedule_.contractions.at(nest.outputs[0]).is_decoded) fetch_for_decoder(nest, 2);
+  // A product of minima finds its blocks in the cache, where the scaled product has left them.
+  const auto is_scaled = [&](const Nest& one) { return graph_.nodes[one.outputs[0]].is_scaled(); };
+  if (schedule_.contractions.at(nest.outputs[0]).is_decoded &&
+      (is_scaled(nest) || std::ranges::none_of(group.nests, is_scaled)))
+    fetch_for_decoder(nest, 2);
   // A block that is to be added to comes while its sums are worked out.
   for (const NodeId id : nest.epilogue) {
     const auto updates = [&](const Read& read) {
@@ -271,10 +275,16 @@ void Pacer::fetch_for_decoder(Nest& nest, int k) const {
     if (!read->from_buffer || read->use.at[0] != column || along == 0 ||
         fixed_step(graph_, node, along) != 1 || !seen.insert(id).second)
       continue;
-    const bool in_panels = schedule_.reads_panels.contains(id);
+    if (schedule_.reads_panels.contains(id)) {
+      // Those lie in order, but for the parts of one block.
+      const Buffer& buffer = graph_.buffers[buffer_of(graph_, node)];
+      const int block = graph_.parameters[buffer.parameter].packing.value_or(Packing()).block;
+      nest.panel_lead = bytes_in_flight + (std::int64_t{block} * panel_bytes / 4);
+      continue;
+    }
     const std::int64_t in_line = cache_line / size_of(node.type);
     const std::int64_t of_row = ceil_div(element_count(node.dims) / node.dims[0].capacity, trips);
-    for (std::int64_t first = 0; first < of_row * lanes && !in_panels; first += in_line) {
+    for (std::int64_t first = 0; first < of_row * lanes; first += in_line) {
       Coordinates at(node.dims.size(), indices.constant(0));
       at[0] = next;
       at[along] = indices.add(indices.scale(own_coordinates(graph_, nest.dims)[k], of_row * lanes),

@@ -28,16 +28,7 @@ class ScaledChooser {
 
   void run() {
     Contraction& contraction = schedule_.contractions[id_];
-    ValueRanges ranges(graph_);
-    const auto with_zero = [&](int side) {
-      const Interval range = ranges.of(node_.operands[side]);
-      return Interval{std::min(range.low, 0L), std::max(range.high, 0L)};
-    };
-    const Product product = contraction.product =
-        block_ % 4 == 0
-            ? best_byte_product(schedule_.options.machine, graph_.nodes[node_.operands[0]].type,
-                                with_zero(0), with_zero(1))
-            : Product{nullptr, DType::i32, DType::i32};
+    const Product product = contraction.product = choose_product();
     const std::int64_t steps = product.depth();
     const auto bytes = operands_.decoder(node_.operands[1]);
     const auto scales = operands_.decoder(node_.operands[3]);
@@ -45,14 +36,15 @@ class ScaledChooser {
     const std::int64_t of_scales = period_of(scales, scaling_.of_b, block_);
     const std::int64_t period = std::lcm(of_bytes, of_scales);
     const bool is_short = node_.dims[0].capacity <= tuning::few_rows;
-    const bool is_stored_so =
-        operands_.reads_only_panels(bytes) && bytes->nodes.size() <= 2 && product.offset == 0;
+    const bool is_stored_so = operands_.reads_only_panels(bytes) && bytes->nodes.size() <= 2 &&
+                              product.offset == 0 && size_of(product.b) == 1;
     contraction.is_blocked = true;
     contraction.is_decoded = of_bytes != 0 && scales && (is_short || is_stored_so);
     const bool writes_period =
         contraction.is_decoded && period != 0 && period <= tuning::longest_written_period;
     schedule_.periods[id_] = (writes_period ? period : block_) / steps;
-    contraction.written_out = writes_period ? period / steps : std::gcd(block_, 8 * steps) / steps;
+    contraction.written_out =
+        writes_period ? period / steps : std::gcd(block_, steps == 1 ? 8 : 32) / steps;
 
     const NodeId a = operands_.padded(node_.operands[0], 1, length_, depth_);
     std::vector<NodeId> made = {words_of_a(a, product), words_of_b(product), node_.operands[2],
@@ -68,6 +60,22 @@ class ScaledChooser {
   }
 
  private:
+  [[nodiscard]] Product choose_product() const {
+    if (block_ % 4 != 0) return {nullptr, DType::i32, DType::i32};
+    ValueRanges ranges(graph_);
+    const auto with_zero = [&](int side) {
+      const Interval range = ranges.of(node_.operands[side]);
+      return Interval{std::min(range.low, 0L), std::max(range.high, 0L)};
+    };
+    const Product best =
+        best_byte_product(schedule_.options.machine, graph_.nodes[node_.operands[0]].type,
+                          with_zero(0), with_zero(1));
+    // Many rows repay widening B once, as its panels are filled.
+    if (best.splits && node_.dims[0].capacity >= tuning::many_rows)
+      return {best.instruction, DType::i16, DType::i16};
+    return best;
+  }
+
   IndexId live_length() {
     IndexId length = domain_of(graph_, id_)[2].length;
     for (const int side : {0, 1}) {

@@ -77,6 +77,8 @@ struct Nest {
   std::int64_t period = 1;
   std::int64_t lead = 0;  ///< How many rows it runs ahead of its group.
   std::vector<Prefetch> prefetches;
+  /// If not zero, each load from an argument's panels also fetches what lies so many bytes on.
+  std::int64_t panel_lead = 0;
   int cost = 0;  ///< Roughly the instructions for each register.
 
   /// The loop that has lanes, or null.

@@ -64,7 +64,8 @@ class Context {
   std::map<NodeId, Box> boxes;
   /// Masked and gathered accesses to paged tensors go through the windows for each element.
   bool walks_windows = false;
-  bool decodes = false;  ///< The nest at hand has a period.
+  bool decodes = false;         ///< The nest at hand has a period.
+  std::int64_t panel_lead = 0;  ///< Of the nest at hand.
 
  private:
   IndexId leaf(Atom atom);

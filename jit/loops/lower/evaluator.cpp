@@ -46,6 +46,11 @@ VarId Evaluator::load(Address from, DType type, VarId mask, bool is_volatile) {
   if (std::ranges::any_of(stores_, may_write_it)) finish();
   const VarId result = b_.let("", type, 1, Load{from, mask, is_volatile});
   if (is_volatile) b_.add(Fence{});
+  const auto is_read = [&](const auto& panels) { return panels.second == from.pointer; };
+  if (context_.panel_lead != 0 && std::ranges::any_of(context_.panels, is_read)) {
+    const std::int64_t lead = context_.panel_lead / size_of(program[from.pointer].type);
+    b_.add(Prefetch{{from.pointer, context_.program.integer(from.offset) + lead}});
+  }
   return result;
 }
 

@@ -34,6 +34,7 @@ class NestLowering {
     has_shapes_ = std::ranges::none_of(
         nest.outputs, [&](NodeId id) { return walks_windows(context, graph_.nodes[id]); });
     context.decodes = nest.period > 1;
+    context.panel_lead = nest.panel_lead;
     context.at(nest.outputs[0]);
   }
 

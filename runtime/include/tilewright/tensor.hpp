@@ -82,7 +82,7 @@ class Tensor {
   /// Whether writing is refused.
   [[nodiscard]] bool is_read_only() const noexcept { return read_only_; }
   /// Whether this is a result of `pack` that has panels for matmul. No view of one has.
-  [[nodiscard]] bool is_packed() const noexcept { return panels_ != 0; }
+  [[nodiscard]] bool is_packed() const noexcept { return packing_ != 0; }
   /// The first element.
   [[nodiscard]] Q7Ptr q7_data_ptr() const noexcept { return Q7Ptr(address_); }
 

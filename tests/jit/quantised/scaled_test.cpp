@@ -29,7 +29,7 @@ std::vector<double> scaled_product(const Tensor& a, const Tensor& a_scales, cons
 template <class A, class B>
 AnyKernel scaled_kernel() {
   return kernel("scaled", [](In<A> a, In<float> as, In<B> b, In<float> bs, Out<float> c) {
-    parallel_for(tiles(c.shape(0), 16), [&](Slice m) {
+    parallel_for(tiles(c.shape(0), 40), [&](Slice m) {
       parallel_for(tiles(c.shape(1), 48), [&](Slice n) {
         store(c(m, n),
               scaled_matmul(load(a(m, all)), load(as(m, all)), load(b(all, n)), load(bs(all, n))));
@@ -72,6 +72,7 @@ TEST_CASE("scaled_matmul is exact for every pair of byte types, with the extreme
   check_scaled<u8, i8>({3, 96, 53, 32, 32}, by_columns);
   check_scaled<i8, u8>({2, 96, 53, 32, 32}, in_panels);
   check_scaled<u8, u8>({19, 96, 17, 32, 32}, in_panels);
+  check_scaled<i8, i8>({45, 96, 17, 32, 32}, in_panels);
 }
 
 TEST_CASE("scaled_matmul takes blocks of any size, and different ones on each side") {
