@@ -272,6 +272,22 @@ TEST_CASE_METHOD(Sample, "checks: a run of checks is tested by its extremes") {
   for (int i = 0; i < count; ++i) check(start + (10 * i), n);
   if (count == 3) return check_left_alone(merge_checks);
   check_pass(merge_checks, R"(
+    rarely if n - 1 < start + 30:
+      checks = data of 192 bytes
+      for check in [0, 4):
+        checks.load: i64 = checks[6*check]
+        size: i64 = n*equal(0, checks.load)
+        checks.load'1: i64 = checks[6*check + 1]
+        low: i64 = start*equal(0, checks.load) + checks.load'1
+        checks.load'2: i64 = checks[6*check + 2]
+        high: i64 = start*equal(0, checks.load) + checks.load'2
+        worst: i64 = high + low*max(less(size - 1, low), less(low, 0)) - high*max(less(size - 1, low), less(low, 0))
+        if size - 1 < worst or worst < 0:
+          checks.load'3: i64 = checks[6*check + 3]
+          checks.load'4: i64 = checks[6*check + 4]
+          checks.load'5: i64 = checks[6*check + 5]
+          tw_rt_fault(worker, checks.load'3, checks.load'4, checks.load'5, worst, max(0, size))
+          leave if another worker has set 1
   )");
 }
 
