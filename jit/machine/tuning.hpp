@@ -221,6 +221,8 @@ constexpr std::int64_t least_tile = 16384;
 constexpr std::int64_t least_row = 4096;
 /// Tasks for each worker, so that a slow one can be helped.
 constexpr std::int64_t tasks_per_worker = 4;
+/// With this many each, it matters little if one worker has a task more.
+constexpr std::int64_t uneven_tasks = 16;
 /// The trips assumed of a loop whose bounds come at run time.
 constexpr std::int64_t usual_trips = 8;
 

@@ -294,8 +294,13 @@ class TileSizer {
           ceil_div(threads * (grain.kind == Grain::shortens_rows ? 1 : tasks_per_worker), others);
       const bool is_settled = std::ranges::find(settled_, loop) != settled_.end();
       if (is_settled) return;
-      if (trips_of(loop) >= wanted || !is_resizable(graph_, users_, loop)) continue;
-      const std::int64_t size = round_up(ceil_div(count, wanted), grain.multiple);
+      std::int64_t trips = std::max(trips_of(loop), wanted);
+      // A few tiles are made equal, and the same number for each worker.
+      const bool is_evened =
+          others == 1 && trips < threads * uneven_tasks && matmuls_in_[loop].empty();
+      if (is_evened) trips = round_up(trips, threads);
+      if ((trips == trips_of(loop) && !is_evened) || !is_resizable(graph_, users_, loop)) continue;
+      const std::int64_t size = round_up(ceil_div(count, trips), grain.multiple);
       if (size < graph_.loops[loop].step) resize(graph_, loop, size);
     }
   }

@@ -118,6 +118,12 @@ TEST_CASE("tile-sizes: one tile is cut so that each worker has four") {
   CHECK(tile_sizes(schedule, 4) == Sizes{8});
 }
 
+TEST_CASE("tile-sizes: a few tiles are made equal, and as many for each worker") {
+  const Schedule schedule = traced(plain_softmax(), {floats({1080, 512}), floats({1080, 512})});
+  CHECK(tile_sizes(schedule, 1) == Sizes{128});
+  CHECK(tile_sizes(schedule, 2) == Sizes{108});
+}
+
 TEST_CASE("tile-sizes: a loop whose results depend on its size is left alone") {
   const auto centre = kernel("centre", [](In<float> x, Out<float> y) {
     parallel_for(tiles(x.shape(0), 100), [&](Slice rows) {
