@@ -128,27 +128,30 @@ class Unassembler {
     const std::vector<NodeId> pieces = pieces_of(load);
     return !pieces.empty() && !may_fault(graph_, load) &&
            std::ranges::all_of(pieces, [&](NodeId id) {
-             const Node& store = graph_.nodes[id];
-             std::uint32_t own = 0;
-             std::uint32_t placed = 0;
-             for (int d = 0; const IndexId index : graph_.accesses[store.access].indices) {
-               const std::optional<Digits> digits = digits_of(graph_, store, index);
-               const std::uint32_t axes = axes_in(graph_, index);
-               if (!digits || (placed & axes) != 0) return false;
-               const bool is_fixed = std::ranges::all_of(*digits, [&](const auto& digit) {
-                 const Dim& dim = store.dims[digit.second];
-                 return indices_.as_constant(dim.length) == dim.capacity;
-               });
-               if (!spans(store, d) && (has_axis(columns, d) || (pieces.size() > 1 && !is_fixed)))
-                 return false;
-               placed |= axes;
-               own |= has_axis(columns, d++) ? axes : 0;
-             }
-             for (int axis = 0; axis < std::ssize(store.dims); ++axis) {
-               if (store.dims[axis].capacity > 1 && !has_axis(placed, axis)) return false;
-             }
-             return find(store.operands[0], own);
+             return find_piece(graph_.nodes[id], columns, pieces.size() == 1);
            });
+  }
+
+  bool find_piece(const Node& store, std::uint32_t columns, bool is_alone) {
+    std::uint32_t own = 0;
+    std::uint32_t placed = 0;
+    const std::vector<IndexId>& indices = graph_.accesses[store.access].indices;
+    for (int d = 0; d < std::ssize(indices); ++d) {
+      const std::optional<Digits> digits = digits_of(graph_, store, indices[d]);
+      const std::uint32_t axes = axes_in(graph_, indices[d]);
+      if (!digits || (placed & axes) != 0) return false;
+      const bool is_fixed = std::ranges::all_of(*digits, [&](const auto& digit) {
+        const Dim& dim = store.dims[digit.second];
+        return indices_.as_constant(dim.length) == dim.capacity;
+      });
+      if (!spans(store, d) && (has_axis(columns, d) || (!is_alone && !is_fixed))) return false;
+      placed |= axes;
+      own |= has_axis(columns, d) ? axes : 0;
+    }
+    for (int axis = 0; axis < std::ssize(store.dims); ++axis) {
+      if (store.dims[axis].capacity > 1 && !has_axis(placed, axis)) return false;
+    }
+    return find(store.operands[0], own);
   }
 
   /// The constant that a gather reads, if it is one short row.

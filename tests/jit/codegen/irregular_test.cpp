@@ -144,7 +144,8 @@ TEST_CASE("Of many unrolled accesses, the first that leaves its tensor is the on
   const Tensor y = Tensor::zeros<float>({160});
   copies(x, y);
   CHECK(difference(y, x.slice(0, 1, 160).select(1, 0)) == "");
-  check_throws([&] { copies(x.slice(0, 0, 100), y); }, "out-of-bounds", line, {"'arg0'", "index 100"});
+  check_throws([&] { copies(x.slice(0, 0, 100), y); }, "out-of-bounds", line,
+               {"'arg0'", "index 100"});
 }
 
 }  // namespace

@@ -138,7 +138,8 @@ TEST_CASE("Dead bytes and dead scales count as zero in scaled_matmul") {
 
 TEST_CASE("The mistakes of scaled_matmul are reported at their line") {
   int line = 0;
-  const auto multiplying = [&line]<class B = i8>(std::vector<IntList> shapes, B /*type*/ = {}) {
+  const auto multiplying = [&line]<class B = i8>(const std::vector<IntList>& shapes,
+                                                 B /*type*/ = {}) {
     return [&line, shapes] {
       const auto body = [&](In<i8> a, In<float> as, In<B> b, In<float> bs, Out<float> y) {
         line = __LINE__ + 1;
