@@ -103,7 +103,8 @@ Expr Generator::product(DType type, const Shape& shape, const Axis& inner, int d
   // So few products of bytes add exactly as floats.
   constexpr std::int64_t most_bytes = 64;
   if (type == DType::f32 && shape.size() == 2 && inner.range == none && choose_.percent(25))
-    return scaled_product(shape, std::min(inner.capacity, most_bytes), depth);
+    return scaled_product(shape, std::min(inner.capacity * choose_.one_of({1, 4, 16}), most_bytes),
+                          depth);
   const auto side = [&](DType from, const Shape& own) {
     Expr value;
     if (own.size() == 2 && own[1].capacity <= partitions && choose_.percent(20)) {
