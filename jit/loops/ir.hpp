@@ -128,6 +128,7 @@ struct Store {
   IndexId may_stream = none;  ///< It is worth going past the caches when this is not zero.
   bool streams = false;       ///< It goes past them, to an address that is a multiple of 16.
   bool is_compact = false;    ///< The live lanes go to consecutive elements.
+  NodeId nest = none;         ///< The first output of the nest that it comes from.
 };
 
 /// Runs the body for begin, begin + step, ... while below end. Nothing overflows.

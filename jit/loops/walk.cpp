@@ -70,6 +70,15 @@ void for_each_body(Body& body, const std::function<void(Body&)>& visit) {
   for_each_body(body, [&](Body& one, bool /*is_rare*/) { visit(one); });
 }
 
+LoopShape shape_of_part(LoopShape whole, const Body& body) {
+  const auto scans = [](const Statement& statement) {
+    const auto* apply = statement.computes<Apply>();
+    return apply != nullptr && apply->is_scan;
+  };
+  if (std::ranges::any_of(body, scans)) whole.tail = Tail::separate;
+  return whole;
+}
+
 void keep_stores_inside(Body& body) {
   for_each_body(body, [](Body& inner) {
     for (Statement& statement : inner) {

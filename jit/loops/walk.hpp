@@ -59,6 +59,9 @@ void for_each_body(Body& body, const std::function<void(Body&)>& visit);
 void for_each_body(Body& body, const std::function<void(Body&, bool)>& visit, bool is_rare = false);
 /// For the body of part of a loop, where a vector that ran past the end would land on the next.
 void keep_stores_inside(Body& body);
+/// The shape for such a part. A masked tail would add its dead lanes to a scan that goes on after
+/// it.
+LoopShape shape_of_part(LoopShape whole, const Body& body);
 /// The variables that a loop's body uses and that are defined outside the loop.
 std::vector<VarId> captures_of(const Program& program, const Statement& loop);
 

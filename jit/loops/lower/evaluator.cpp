@@ -55,7 +55,10 @@ VarId Evaluator::load(Address from, DType type, VarId mask, bool is_volatile) {
 }
 
 void Evaluator::finish() {
-  for (Statement& store : std::exchange(stores_, {})) b_.add(std::move(store));
+  for (Statement& store : std::exchange(stores_, {})) {
+    store.as<Store>()->nest = context_.nest;
+    b_.add(std::move(store));
+  }
 }
 
 VarId Evaluator::compute(const Use& use) {

@@ -233,7 +233,7 @@ class Splitter {
                 Copier copier, const char* suffix = "") {
     For made = b.loop(program_[like.counter].name + suffix, begin, end, 1, like.most);
     if (made.most == 0) return;
-    made.shape = like.shape;
+    made.shape = shape_of_part(like.shape, body);
     copier.rename(like.counter, made.counter);
     Body copied = copier.copy(body);
     keep_stores_inside(copied);

@@ -81,7 +81,7 @@ void split(Builder& b, const Statement& statement, Division division) {
     const Integer last =
         end.multiple() % length == 0 ? program.constant(length) : min(end - start, length);
     For made = b.loop(program[loop.counter].name, first, last, 1, length);
-    made.shape = loop.shape;
+    made.shape = shape_of_part(loop.shape, statement.body);
     made.is_run = true;
     while (made.shape.lanes > made.shape.register_lanes && length % made.shape.lanes * 8 > length)
       made.shape.lanes /= 2;

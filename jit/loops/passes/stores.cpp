@@ -16,7 +16,7 @@ struct Column {
   const Statement* origin = nullptr;
 };
 
-/// Rewrites stores that follow one another. The schedule puts two that overlap in one loop only if
+/// Rewrites stores that follow one another. The schedule puts two that overlap in one nest only if
 /// they have one address, so only those must keep their order.
 class StoreShuffler {
  public:
@@ -201,14 +201,14 @@ void shuffle_stores(Program& program) {
   const std::map<VarId, Interval> leading = leading_masks(program);
   for_each_body(program.body, [&](Body& body, bool is_rare) {
     const std::size_t remarks = program.remarks.size();
-    const auto is_store = [](const Statement& statement) {
-      return statement.as<Store>() != nullptr;
-    };
     Body result;
     result.reserve(body.size());
     Builder builder(program, result);
     for (auto first = body.begin(); first != body.end();) {
-      const auto last = std::find_if_not(first, body.end(), is_store);
+      const auto last = std::find_if_not(first, body.end(), [&](const Statement& statement) {
+        const auto* store = statement.as<Store>();
+        return store != nullptr && store->nest == first->as<Store>()->nest;
+      });
       if (first == last) {
         builder.add(std::move(*first++));
         continue;

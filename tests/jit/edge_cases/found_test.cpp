@@ -61,5 +61,30 @@ TEST_CASE("A column that one matmul makes can be the next one's B") {
   CHECK(difference(y, std::vector<double>(12, 12 * 78)) == "");
 }
 
+TEST_CASE("Short stores that overlap keep their order, when the first is reversed") {
+  EVERYWHERE(options);
+  const auto body = [](In<int> x, Out<int> y) {
+    const Tile t = load(x(all));
+    store(y(slice(3, 4, -1)), t);
+    store(y(slice(0, 4)), t);
+  };
+  const Tensor y = Tensor::zeros<int>({4});
+  kernel("twice", body, options)(tensor_of(DType::i32, {4}, {1, 2, 3, 4}), y);
+  CHECK(difference(y, {1, 2, 3, 4}) == "");
+}
+
+TEST_CASE("A scan goes on from a ragged interior into the border") {
+  EVERYWHERE(options);
+  const auto body = [](In<int> x, Out<int> y) {
+    const Tile padded = load(x.padded(0, 0, 3, Edge::constant(0))(slice(0, y.shape(0))));
+    store(y(all), cumsum(iota<int>({1, y.shape(0)}, 1), 1) + padded);
+  };
+  const Tensor y = Tensor::zeros<int>({22});
+  kernel("scan", body, options)(Tensor::zeros<int>({19}), y);
+  std::vector<double> expected(22);
+  for (int i = 0; i < 22; ++i) expected[i] = i * (i + 1) / 2.0;
+  CHECK(difference(y, expected) == "");
+}
+
 }  // namespace
 }  // namespace tilewright::test
