@@ -71,6 +71,23 @@ class ValueEmitter {
     return emit_elementwise(b_, frame_.machine, apply.fn, from, result_.type, values);
   }
 
+  /// When LLVM itself splits a mask of bytes for AVX2, a half that is known to be false can become
+  /// a load with no mask. So it is given no more than a register of words at a time.
+  Value* masked_load(llvm::Type* element, Value* pointer, Value* mask, int lanes) {
+    constexpr int most = 8;
+    const bool splits = frame_.machine.x86 && lanes % most == 0 && size_of(result_.type) >= 4 &&
+                        frame_.machine.features.find("+avx512") == std::string::npos;
+    const int each = splits ? most : lanes;
+    auto* type = llvm::FixedVectorType::get(element, each);
+    std::vector<Value*> parts;
+    for (int first = 0; first < lanes; first += each) {
+      Value* own = b_.CreateShuffleVector(mask, llvm::createSequentialMask(first, each, 0));
+      parts.push_back(b_.CreateMaskedLoad(type, b_.CreateConstGEP1_64(element, pointer, first),
+                                          unaligned, own, llvm::Constant::getNullValue(type)));
+    }
+    return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(b_, parts);
+  }
+
   Value* operator()(const Load& load) {
     const int lanes = result_.lanes;
     const bool adjoins =
@@ -84,7 +101,7 @@ class ValueEmitter {
     } else {
       Value* zeros = as_vector(frame_, llvm::Constant::getNullValue(type), lanes);
       Value* mask = mask_of(frame_, load.mask, lanes);
-      value = adjoins ? b_.CreateMaskedLoad(zeros->getType(), pointer, unaligned, mask, zeros)
+      value = adjoins ? masked_load(type->getScalarType(), pointer, mask, lanes)
                       : b_.CreateMaskedGather(type, frame_.splat(pointer, lanes), unaligned, mask,
                                               zeros);
       if (lanes == 1) value = b_.CreateExtractElement(value, std::uint64_t{0});

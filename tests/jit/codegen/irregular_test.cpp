@@ -129,6 +129,18 @@ TEST_CASE("A stencil whose rows share their loads is right at edges that wrap ro
   CHECK(difference(y, expected) == "");
 }
 
+TEST_CASE("On AVX2, LLVM is given a masked load one register at a time") {
+  const auto body = [](In<float> x, In<float> signs, Out<float> y) {
+    store(y(all), load(x(all), load(signs(all)) < 0, 0));
+  };
+  const Tensor x = Tensor::zeros<float>({256});
+  const std::string text = on_cpu(kernel("masked", body), with_avx2)
+                               .compile_for({x, x.clone(), x.clone()})
+                               .dump(Stage::llvm);
+  CHECK_THAT(text, Catch::Contains("masked.load.v8f32") && !Catch::Contains("masked.load.v16") &&
+                       !Catch::Contains("masked.load.v32"));
+}
+
 TEST_CASE("Of many unrolled accesses, the first that leaves its tensor is the one reported") {
   EVERYWHERE(options);
   int line = 0;
