@@ -86,7 +86,14 @@ void LlvmScope::require(std::size_t bytes) const {
   }
   void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (room == MAP_FAILED) throw std::bad_alloc();
+  // The heap cannot grow without a mapping to spare. Each page that is set apart takes two.
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const auto sets_apart = [&](std::size_t number) {
+    return mprotect(static_cast<char*>(room) + (number * page), page, PROT_NONE) == 0;
+  };
+  const bool has_mappings = bytes < 5 * page || (sets_apart(1) && sets_apart(3));
   munmap(room, bytes);
+  if (!has_mappings) throw std::bad_alloc();
 }
 
 }  // namespace tilewright::detail
