@@ -58,9 +58,9 @@ PackedAddresses pack_addresses(Trace& trace, const std::vector<DataTile>& tiles,
     InstTile field = convert(trace, tiles[k].value, DType::i64);
     field = with(Fn::add, with(Fn::min, with(Fn::max, field, -half), half - 1), half);
     if (k > 0) check_broadcast(trace, trace.dims_of(address), trace.dims_of(field));
-    address =
-        k == 0 ? field
-               : map(trace, Fn::bit_or, DType::i64, {address, with(Fn::shift_left, field, shift)});
+    // A sum, and not bits, so that addresses that are made from positions can be read back.
+    if (k > 0) field = with(Fn::mul, field, std::int64_t{1} << shift);
+    address = k == 0 ? field : map(trace, Fn::add, DType::i64, {address, field});
     packed.address.predicate = both(trace, packed.address.predicate, tiles[k].predicate);
     const IndexId above = indices.binary(AtomKind::floor_div, indices.leaf(AtomKind::address),
                                          trace.constant(std::int64_t{1} << shift));

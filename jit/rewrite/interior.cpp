@@ -72,7 +72,7 @@ bool compares_positions(const Graph& graph, NodeId id, int depth) {
 }  // namespace
 
 bool wraps_seldom(Interval a, Interval size) {
-  if (size.low != size.high) return a.low < 0 || a.high > INT32_MAX;
+  if (size.low != size.high) return true;
   return size.low > 0 && a.low >= -size.low / 2 && a.high - size.low <= size.low / 2;
 }
 
@@ -101,8 +101,11 @@ std::optional<Interior> interior_of(Graph& graph, const Node& node) {
     for (std::size_t d = 0; d < more.steps.size(); ++d)
       access.pattern.steps[d] = graph.indices.add(access.pattern.steps[d], more.steps[d]);
   }
-  interior.has_runs = std::ranges::any_of(graph.accesses[node.access].indices,
-                                          [&](IndexId id) { return divides(graph, id); });
+  const MemrefTileND& whole = graph.accesses[node.access];
+  interior.has_runs =
+      in_hbm(graph, node)
+          ? divides(graph, whole.pattern.offset)
+          : std::ranges::any_of(whole.indices, [&](IndexId id) { return divides(graph, id); });
   interior.access.mask = none;
   interior.access.access = static_cast<AccessId>(graph.accesses.size());
   graph.accesses.push_back(std::move(access));

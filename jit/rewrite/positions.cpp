@@ -35,6 +35,30 @@ void index_comparison(Graph& graph, NodeId id) {
   node.operands.clear();
 }
 
+/// `id` without the clamps and divisions that its range shows to have no effect.
+IndexId tightened(Graph& graph, IndexId id, const Dims& dims) {
+  Indices& indices = graph.indices;
+  const auto tighten = [&](AtomKind kind, IndexId a, IndexId b) {
+    const Interval x = range_of(graph, a, dims);
+    const Interval y = range_of(graph, b, dims);
+    if (kind == AtomKind::mod && x.low >= 0 && x.high < y.low) return a;
+    if ((kind == AtomKind::min || kind == AtomKind::max) && (x.high <= y.low || y.high <= x.low))
+      return (x.high <= y.low) == (kind == AtomKind::min) ? a : b;
+    const Interval result = fold(kind, x, y);
+    return result.low == result.high ? indices.constant(result.low) : indices.binary(kind, a, b);
+  };
+  const Affine sum = indices[id];
+  std::vector<std::pair<IndexId, std::int64_t>> parts;
+  for (const Term& term : sum.terms) {
+    const Atom atom = indices.atom(term.atom);
+    parts.emplace_back(is_leaf(atom.kind) ? indices.of_atom(term.atom)
+                                          : tighten(atom.kind, tightened(graph, atom.a, dims),
+                                                    tightened(graph, atom.b, dims)),
+                       term.scale);
+  }
+  return indices.combination(sum.constant, parts);
+}
+
 /// Gives the load its addresses as indices, if that makes it a box with or without borders.
 void index_addresses(Graph& graph, NodeId id, DataBounds& from_data) {
   Node node = graph.nodes[id];
@@ -45,6 +69,7 @@ void index_addresses(Graph& graph, NodeId id, DataBounds& from_data) {
   const auto substitute = [&](IndexId& index) {
     index = indices.substitute(
         index, [&](Atom leaf) { return leaf.kind == AtomKind::address ? address : std::nullopt; });
+    index = tightened(graph, index, node.dims);
   };
   DataBounds own;
   for (int number = 0; Bound& bound : access.bounds) {

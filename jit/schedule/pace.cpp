@@ -330,6 +330,7 @@ void Pacer::fetch_along_rows(RowGroup& group) const {
   if (cost < cheapest_to_fetch_for) return;
   Nest& first = *std::ranges::max_element(group.nests, {}, row_length);
   std::erase_if(loads, [&](NodeId id) { return graph_.nodes[id].dims != first.dims; });
+  keep_foremost(graph_, loads, schedule_);
   for (const NodeId id : loads) offer(first, id, 0, bytes_in_flight / std::ssize(loads));
 }
 

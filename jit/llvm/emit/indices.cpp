@@ -121,14 +121,17 @@ Value* Frame::holds(IndexId id) {
 }
 
 Value* Frame::pointer_to(Address address, bool first_lane) {
-  llvm::Type* element = b.getIntNTy(8 * size_of(program[address.pointer].type));
+  const std::uint64_t size = size_of(program[address.pointer].type);
+  llvm::Type* element = b.getIntNTy(8 * size);
   Value* pointer = get(address.pointer);
   const llvm::SaveAndRestore named(name_,
                                    name_.empty() ? "" : program[address.pointer].name + ".at");
   Value* spread = nullptr;
   for (const Term& one : outermost_first(address.offset)) {
     if (program.facts_of_atom(one.atom).lanes == 1) {
-      pointer = shared({pointer, one.atom, one.scale},
+      // Tiles of different types may take turns at one address.
+      const auto bytes = static_cast<std::int64_t>(size * one.scale);
+      pointer = shared({pointer, one.atom, bytes},
                        [&] { return b.CreateGEP(element, pointer, term(one, 64)); });
     } else if (!first_lane) {
       spread = spread == nullptr ? term(one, 64) : b.CreateAdd(spread, term(one, 64));

@@ -259,6 +259,15 @@ Address buffer_address(Context& context, const Use& use) {
   return address;
 }
 
+Address prefetch_address(Context& context, const Use& use) {
+  const Node node = context.schedule.usually(use.node);
+  if (!context.schedule.interiors.contains(use.node) || context.schedule.options.paged ||
+      !in_hbm(context.graph, node) || context.schedule.reads_panels.contains(use.node))
+    return buffer_address(context, use);
+  return {context.buffers.at(buffer_of(context.graph, node)).pointer,
+          hbm_offset(context, node, use.at)};
+}
+
 Address read_address(Context& context, const Use& use) {
   return context.schedule.is_output[use.node] ? value_address(context, use)
                                               : buffer_address(context, use);

@@ -21,6 +21,8 @@ void allocate_value(Context& context, NodeId id, const Storage& storage);
 Address value_address(Context& context, const Use& use);
 /// Of the element that a load or a store reaches. Its address atom must be bound, if it has one.
 Address buffer_address(Context& context, const Use& use);
+/// The same, but borders are of no account.
+Address prefetch_address(Context& context, const Use& use);
 /// The first if the node is materialised, and otherwise the second.
 Address read_address(Context& context, const Use& use);
 

@@ -141,7 +141,7 @@ class NestLowering {
       // Fetching what is to be streamed would undo the point of streaming it.
       const auto streams = context_.schedule.streaming.find(one.access);
       const bool may_stream = streams != context_.schedule.streaming.end();
-      b_.add(Prefetch{buffer_address(context_, use), graph_.nodes[one.access].op == Op::store,
+      b_.add(Prefetch{prefetch_address(context_, use), graph_.nodes[one.access].op == Op::store,
                       may_stream ? is_false(context_.index(streams->second)).id : none});
       return true;
     });

@@ -35,6 +35,7 @@ class Interior {
   Body body;
   std::set<VarId> true_masks;
   bool gains = false;  ///< Something that was settled would have cost work in every lane.
+  bool gathers = false;  ///< A vector on a border would have to load its lanes one by one.
 
  private:
   void settle(Body& statements) {
@@ -79,15 +80,43 @@ class Interior {
     return id;
   }
 
-  /// Keeps the interior to where all of `margins` are 0 or more. They are differences of `parts`.
-  bool require(const std::vector<Integer>& margins, const std::vector<Integer>& parts) {
-    const auto may_wrap = [](Integer id) { return id.range().low == INT64_MIN; };
-    std::vector<Integer> lowest;
-    for (const Integer margin : margins) {
-      if (const auto own = least(margin); own && !may_wrap(margin) && !may_wrap(*own))
-        lowest.push_back(*own);
+  /// `id` with each variable from outside the loop held to `limit`, which `assumed` then tests for.
+  Integer tamed(Integer id, std::int64_t limit, std::set<IndexId>& assumed) {
+    Copier copier(program_);
+    for (const Atom leaf : program_.indices().leaves(id)) {
+      const Integer value = program_.value_of(leaf.a);
+      if (leaf == counter_ || is_counter_.contains(leaf.a)) continue;
+      const Integer held = max(min(value, limit), -limit);
+      copier.bind(leaf.a, held);
+      assumed.insert(equal(value, held));
     }
-    if (lowest.size() < margins.size() || std::ranges::any_of(parts, may_wrap)) return false;
+    return copier.index(id);
+  }
+
+  /// Keeps the interior to where all of `margins` are 0 or more. They are differences of `parts`.
+  /// If some might wrap round, there is an interior only while sizes and positions are moderate.
+  bool require(const std::vector<Integer>& margins, const std::vector<Integer>& parts) {
+    for (const std::int64_t limit : {0L, 1L << 48, 1L << 30}) {
+      std::set<IndexId> assumed;
+      const auto tame = [&](Integer id) { return limit == 0 ? id : tamed(id, limit, assumed); };
+      const auto may_wrap = [&](Integer id) { return tame(id).range().low == INT64_MIN; };
+      std::vector<Integer> lowest;
+      for (const Integer margin : margins) {
+        const auto own = least(margin);
+        if (!own) return false;
+        if (!may_wrap(margin) && !may_wrap(*own)) lowest.push_back(tame(*own));
+      }
+      if (lowest.size() < margins.size() || std::ranges::any_of(parts, may_wrap)) continue;
+      for (const IndexId test : assumed) {
+        if (assumed_.insert(test).second) holds = both(holds, program_.integer(test));
+      }
+      keep_to(lowest);
+      return true;
+    }
+    return false;
+  }
+
+  void keep_to(const std::vector<Integer>& lowest) {
     for (const Integer margin : lowest) {
       const std::int64_t scale = slope(margin);
       const Integer rest = margin - (program_.value_of(counter_.a) * scale);
@@ -97,7 +126,6 @@ class Interior {
       if (scale == 0) holds = both(holds, less(program_.constant(-1), rest));
       gains = gains || scale != 0;
     }
-    return true;
   }
 
   Integer settled(IndexId id) {
@@ -123,6 +151,7 @@ class Interior {
         (clamps ? require({atom.kind == AtomKind::min ? b - a : a - b}, {a, b})
                 : atom.kind == AtomKind::mod && wraps_seldom(a.range(), b.range()) &&
                       require({a, b - 1 - a}, {a, b}));
+    gathers = gathers || (is_plain && !b.constant());
     return is_plain ? a : program_.binary(atom.kind, a, b);
   }
 
@@ -161,6 +190,7 @@ class Interior {
   bool keeps_invariants_;
   bool is_run_;
   std::map<VarId, bool> is_counter_;  ///< For each variable that the body defines.
+  std::set<IndexId> assumed_;
 };
 
 class Splitter {
@@ -201,13 +231,14 @@ class Splitter {
             add_loop(b, masked, statement.body, begin, end, Copier(program_), ".border");
           });
     }
-    const int unit = loop.most > tuning::long_row ? loop.shape.register_lanes : 1;
+    const int unit =
+        loop.most > tuning::long_row && !interior.gathers ? loop.shape.register_lanes : 1;
     const Integer skipped = floor_div(interior.begin - begin + (unit - 1), unit) * unit;
     const Integer first = min(begin + skipped, end);
     const Integer last = first + (max(interior.end - first, 0) * interior.holds);
-    add_border(b, statement, begin, first);
+    add_border(b, statement, begin, first, !interior.gathers);
     add_interior(b, loop, interior, first, last);
-    add_border(b, statement, last, end);
+    add_border(b, statement, last, end, !interior.gathers);
   }
 
   void add_interior(Builder& b, const For& loop, Interior& interior, Integer first, Integer last) {
@@ -223,9 +254,11 @@ class Splitter {
   }
 
   /// A few elements are quicker one by one than in a masked vector that must gather them.
-  void add_border(Builder& b, const Statement& statement, Integer begin, Integer end) {
+  void add_border(Builder& b, Statement statement, Integer begin, Integer end, bool has_lanes) {
     For loop = *statement.as<For>();
-    loop.shape = {loop.shape.register_lanes, loop.shape.register_lanes};
+    const int lanes = has_lanes ? loop.shape.register_lanes : 1;
+    loop.shape = {lanes, lanes};
+    std::erase_if(statement.body, [](const Statement& one) { return one.as<Prefetch>(); });
     add_loop(b, loop, statement.body, begin, end, Copier(program_), ".border");
   }
 
