@@ -13,6 +13,7 @@
 #include "jit/kernel/machines.hpp"
 #include "jit/kernel/names.hpp"
 #include "jit/llvm/backend/backend.hpp"
+#include "jit/schedule/strides.hpp"
 #include "runtime/launch/cpu_quota.hpp"
 
 namespace tilewright::detail {
@@ -103,8 +104,8 @@ std::shared_ptr<const Variant> compile(const Definition& definition,
   const Options& options = definition.options;
   auto variant = std::make_shared<Variant>();
   Stopwatch stopwatch;
-  variant->traced = trace(definition.body, definition.name, definition.where, facts_of(arguments),
-                          options.target);
+  const std::vector<ArgumentFacts> facts = facts_of(arguments);
+  variant->traced = trace(definition.body, definition.name, definition.where, facts, options.target);
   variant->signature = signature_of(variant->traced, arguments);
   stopwatch.lap("trace");
   // Before any cache, so that errors and warnings never depend on what was compiled earlier.
@@ -114,6 +115,7 @@ std::shared_ptr<const Variant> compile(const Definition& definition,
   variant->code_options = {definition.machine ? *definition.machine : machine_for(options.isa),
                            expected_workers(options.threads), count_windows};
   variant->code_options.verifies = is_switched_on("TILEWRIGHT_VERIFY");
+  learn_row_lengths(variant->plan.graph, facts, variant->code_options);
   if (options.engine == Engine::jit || count_windows) make_code(definition, *variant, stopwatch);
   variant->passes = stopwatch.laps();
   dump_if_asked(*variant);

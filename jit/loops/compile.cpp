@@ -19,17 +19,21 @@ struct Pass {
 
 // Some decisions of the schedule are carried out on the graph, so the two take turns.
 constexpr auto graph_passes = std::to_array<Pass<Schedule>>({
+    {"batch-iterations", [](Schedule& schedule) { batch_iterations(schedule.graph); }},
     {"batched-products", [](Schedule& schedule) { expand_batched_products(schedule.graph); }},
     {"remove-dead-values", [](Schedule& schedule) { remove_dead_values(schedule.graph); }},
     {"unassemble", [](Schedule& schedule) { unassemble(schedule.graph); }},
+    {"unroll-serial", unroll_serial_loops},
     {"large-tiles", cut_large_tiles},
     // Slices are known by their symbolic lengths, which specialising folds away.
     {"tile-sizes", choose_tile_sizes},
     {"specialise", [](Schedule& schedule) { specialise(schedule.graph); }},
+    {"gather-in-place", [](Schedule& schedule) { gather_in_place(schedule.graph); }},
     {"positions",
      [](Schedule& schedule) {
        if (!schedule.options.paged) schedule.data_bounds = index_positions(schedule.graph);
      }},
+    {"short-reductions", [](Schedule& schedule) { spell_out_reductions(schedule.graph); }},
     {"narrow", [](Schedule& schedule) { narrow_integers(schedule.graph); }},
     {"ranks", [](Schedule& schedule) { align_ranks(schedule.graph); }},
     {"simplify-graph", [](Schedule& schedule) { simplify(schedule.graph); }},
@@ -62,9 +66,10 @@ constexpr std::string_view lowering = "lower";
 constexpr auto loop_passes = std::to_array<Pass<loops::Program>>({
     // While each loop has one body, and before stages hide one another's invariants.
     {"hoist", loops::hoist_invariants},
+    {"loop-checks", loops::hoist_checks},
     {"pipeline", loops::fuse_stages},
     {"cascade", loops::cascade_sums},
-    {"compaction", loops::find_compaction},
+    {"compaction", loops::buffer_compaction},
     {"runs", loops::split_runs},
     {"borders", loops::split_borders},
     {"vectorise", loops::vectorise},

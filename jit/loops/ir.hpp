@@ -127,7 +127,9 @@ struct Store {
   bool is_volatile = false;
   IndexId may_stream = none;  ///< It is worth going past the caches when this is not zero.
   bool streams = false;       ///< It goes past them, to an address that is a multiple of 16.
-  bool is_compact = false;    ///< The live lanes go to consecutive elements.
+  /// An accumulator. Live lanes are appended so many elements past `to`, and it counts them. A
+  /// vector's worth past those may be written too.
+  VarId cursor = none;
   NodeId nest = none;         ///< The first output of the nest that it comes from.
 };
 

@@ -227,9 +227,11 @@ class Printer {
 
   std::string text_of(const Store& store) {
     const std::string value = operand(store.value);
+    if (store.cursor != none)
+      return fmt::format("append {} to {} at {}{}", value, name(store.to.pointer),
+                         name(store.cursor), masked(store.mask));
     return fmt::format("{}{} = {}{}",
                        store.streams       ? "stream "
-                       : store.is_compact  ? "compact "
                        : store.is_volatile ? "volatile "
                                            : "",
                        address(store.to), value, masked(store.mask));

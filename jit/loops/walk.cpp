@@ -195,6 +195,25 @@ void Builder::when(If branch, const std::function<void()>& inside,
   if (const auto& taken = *known != 0 ? inside : otherwise) taken();
 }
 
+void rebuild(Program& program, Body& body, const std::function<void(Builder&)>& build) {
+  Body result;
+  result.reserve(body.size());
+  Builder builder(program, result);
+  build(builder);
+  body = std::move(result);
+}
+
+void rewrite_statements(Program& program, const std::function<bool(Builder&, Statement&)>& rule) {
+  for_each_body(program.body, [&](Body& body) {
+    rebuild(program, body, [&](Builder& builder) {
+      for (Statement& statement : body) {
+        builder.where = statement.where;
+        if (!rule(builder, statement)) builder.add(std::move(statement));
+      }
+    });
+  });
+}
+
 Integer Copier::index(IndexId id) {
   const auto leaf = [&](Atom atom) -> IndexId {
     if (const auto found = bound_.find(atom.a); found != bound_.end()) return found->second;

@@ -20,7 +20,7 @@ void for_each_part(AnyStatement& statement, const OnUse& on_use, const OnIndex& 
     if (auto* from = std::get_if<FromIndex>(&let->operation)) indices(from->index);
     if (auto* load = std::get_if<Load>(&let->operation)) address(load->from), uses(load->mask);
   } else if (auto* store = statement.template as<Store>()) {
-    address(store->to), uses(store->value, store->mask), indices(store->may_stream);
+    address(store->to), uses(store->value, store->mask, store->cursor), indices(store->may_stream);
   } else if (auto* assign = statement.template as<Assign>()) {
     uses(assign->value);
     if (!assign->defines) uses(assign->accumulator);
@@ -106,6 +106,12 @@ class Builder {
  private:
   Body* body_;
 };
+
+/// Replaces each statement, after those inside it, by what `rule` adds. If the rule returns false,
+/// the statement stays, after anything that was added.
+void rewrite_statements(Program& program, const std::function<bool(Builder&, Statement&)>& rule);
+/// Gives the body what `build` adds, in place of its own statements.
+void rebuild(Program& program, Body& body, const std::function<void(Builder&)>& build);
 
 /// Copies statements, giving each definition a new variable.
 class Copier {

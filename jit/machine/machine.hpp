@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "runtime/call/cpu.hpp"
@@ -45,6 +46,8 @@ struct CodeOptions {
   /// Tensors may lie in pages that do not adjoin in host memory. Other code refuses those.
   bool paged = false;
   bool verifies = false;  ///< Check the program after every pass. It changes no code.
+  /// By parameter, the rows that were longer in the first call than what the kernel reads of them.
+  std::map<int, std::int64_t> row_lengths{};
 };
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a / b) + (a % b > 0); }

@@ -56,6 +56,8 @@ constexpr std::int64_t most_buffered_lines = 16;
 /// no more of those than the second number.
 constexpr std::int64_t least_checks_in_family = 4;
 constexpr std::size_t most_check_families = 8;
+/// A loop's checks are made before it starts if a trip runs no more statements than this.
+constexpr std::int64_t short_trip = 256;
 /// A CPU overlaps the trips of a loop with this many long functions in a chain, but no more.
 constexpr int most_chained_functions = 2;
 
@@ -63,6 +65,10 @@ constexpr int most_chained_functions = 2;
 
 /// Elements up to this far apart move to and from memory as whole vectors, and are shuffled.
 constexpr int most_shuffled_step = 4;
+/// Code is made for the stride between rows that the first call has, if that is no more than this.
+constexpr std::int64_t longest_pixel = 16;
+/// A reduction of no more terms than this is spelled out, and fuses as any arithmetic does.
+constexpr std::int64_t few_terms = 4;
 /// Loops inside a vector loop are written out if they have no more trips than this together, so
 /// that neighbouring elements move as whole vectors.
 constexpr std::int64_t most_unrolled = 16;
@@ -91,6 +97,20 @@ constexpr std::int64_t largest_in_registers(const Machine& machine) {
 /// than this. In a loop of more statements, the loads and stores that this saves hardly count.
 constexpr std::int64_t most_written_out = 8;
 constexpr std::size_t longest_promoting_loop = 300;
+/// The vectors that each of so many carried tiles is cut to: enough to hide latency, and about as
+/// many in all as there are registers.
+constexpr int carried_vectors(std::size_t tiles) { return tiles == 1 ? 8 : tiles <= 3 ? 4 : 2; }
+/// A serial loop is written out if it has no more trips, and they no more operations, than these.
+/// What it carries then never leaves the registers.
+constexpr std::int64_t most_serial_copies = 32;
+constexpr std::int64_t most_copied_operations = 128;
+
+// Parallel loops over tiny tiles.
+
+/// With no more elements in any tile, an iteration cannot fill the lanes or repay its checks.
+constexpr std::int64_t tiny_tile = 32;
+/// A matmul of more multiplications than this does better in a register block of its own.
+constexpr std::int64_t tiny_product = 8;
 
 // Register blocks.
 
@@ -176,6 +196,9 @@ constexpr std::int64_t transposed_lines_ahead = 2;
 /// What a worker may keep of values that later iterations will want, and in how many slots each.
 constexpr std::int64_t cache_budget = std::int64_t{16} << 20;
 constexpr std::int64_t most_slots = 1024;
+
+/// Compaction goes through a buffer that holds a whole loop's elements, if those are no more.
+constexpr std::int64_t longest_compaction = 1 << 16;
 
 /// A table gets a private copy if a tile updates each entry this often, on average.
 constexpr std::int64_t least_updates_of_entry = 2;

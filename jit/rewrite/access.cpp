@@ -200,6 +200,9 @@ bool are_disjoint(const Graph& graph, const Node& a, const Node& b) {
   const std::vector<IndexId>& second = graph.accesses[b.access].indices;
   for (std::size_t d = 0; d < first.size(); ++d) {
     if (first[d] == second[d]) continue;
+    if (is_uniform(graph, first[d]) &&
+        graph.indices[first[d]].terms == graph.indices[second[d]].terms)
+      return true;
     const Interval x = range_of(graph, first[d], a.dims);
     const Interval y = range_of(graph, second[d], b.dims);
     if (x.high < y.low || y.high < x.low || interleave(graph, first[d], second[d])) return true;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dsl/graph/query.hpp"
+#include "dsl/trace/pattern.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/coordinates.hpp"
 #include "jit/rewrite/rewrites.hpp"
@@ -44,6 +45,45 @@ std::set<BufferId> written_buffers(const Graph& graph, BlockId block) {
   return written;
 }
 
+bool mentions_loop(const Graph& graph, IndexId id, LoopId loop) {
+  return id != none && std::ranges::any_of(graph.indices.leaves(id), [&](Atom leaf) {
+           return (leaf.kind == AtomKind::loop_start || leaf.kind == AtomKind::loop_length) &&
+                  leaf.a == loop;
+         });
+}
+
+void substitute_leaves(Graph& graph, Node& node,
+                       const std::function<std::optional<IndexId>(Atom)>& replace) {
+  Indices& indices = graph.indices;
+  const auto change = [&](IndexId& id) { id = id == none ? id : indices.substitute(id, replace); };
+  change(node.index);
+  if (node.access == none) return;
+  MemrefTileND access = graph.accesses[node.access];
+  std::ranges::for_each(access.indices, change);
+  change(access.block);
+  for (Bound& bound : access.bounds) change(bound.index), change(bound.size);
+  if (AccessPattern& pattern = access.pattern; pattern.offset != none) {
+    IndexId offset = indices.add(
+        pattern.offset,
+        indices.binary(AtomKind::mul, pattern.address_step, indices.leaf(AtomKind::address)));
+    for (int d = 0; d < std::ssize(pattern.steps); ++d)
+      offset = indices.add(
+          offset, indices.binary(AtomKind::mul, pattern.steps[d], indices.leaf(AtomKind::axis, d)));
+    pattern =
+        lang::emit_pattern(indices, indices.substitute(offset, replace), node.dims, pattern.kind);
+  }
+  if (access == graph.accesses[node.access]) return;
+  access.dims = node.dims;
+  node.access = static_cast<AccessId>(graph.accesses.size());
+  graph.accesses.push_back(std::move(access));
+}
+
+void for_each_input(Node& node, const std::function<void(NodeId&)>& visit) {
+  std::ranges::for_each(node.operands, visit);
+  if (node.mask != none) visit(node.mask);
+  if (node.address != none) visit(node.address);
+}
+
 void remove_dead_values(Graph& graph) {
   std::vector<bool> live(graph.nodes.size());
   const std::vector<NodeId> order = nodes_in(graph);
@@ -69,9 +109,7 @@ void Editor::visit(BlockId block, const std::function<void(NodeId)>& rule) {
   };
   std::vector<NodeId> rebuilt;
   for (const NodeId id : graph.blocks[block].nodes) {
-    for (NodeId& operand : graph.nodes[id].operands) follow(operand);
-    follow(graph.nodes[id].mask);
-    follow(graph.nodes[id].address);
+    for_each_input(graph.nodes[id], follow);
     current_ = id;
     added_.clear();
     rule(id);

@@ -17,6 +17,15 @@ std::vector<std::vector<NodeId>> users_of(const Graph& graph);
 /// The buffers that some statement in the block stores to. The others never change while it runs.
 std::set<BufferId> written_buffers(const Graph& graph, BlockId block = 0);
 
+/// Whether an expression uses the loop's index, or the length of its slice.
+bool mentions_loop(const Graph& graph, IndexId id, LoopId loop);
+/// Replaces leaves in the node's `index` and its access, of which it gets a copy if that changes.
+/// Its lengths stay as they are.
+void substitute_leaves(Graph& graph, Node& node,
+                       const std::function<std::optional<IndexId>(Atom)>& replace);
+/// Calls `visit` on each input of the node, which it may change.
+void for_each_input(Node& node, const std::function<void(NodeId&)>& visit);
+
 /// Visits every node in program order, letting a rule put nodes before it or replace it. Adding a
 /// node moves the others, so a rule holds them by id or by value.
 class Editor {

@@ -5,6 +5,7 @@
 #include "dsl/graph/query.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/coordinates.hpp"
+#include "jit/rewrite/edit.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -36,25 +37,36 @@ bool has_pieces(const Node& node, int axis) {
          !has_axis(node.axes, axis);
 }
 
-Pieces::Pieces(Graph& graph, NodeId at, Dim along, std::int64_t size, bool parallel,
-               MayMove may_move)
-    : loop(static_cast<NodeId>(graph.nodes.size())),
-      body(static_cast<BlockId>(graph.blocks.size())),
-      graph_(graph),
-      may_move_(std::move(may_move)),
-      along_(along),
-      piece_{size, graph.indices.leaf(AtomKind::loop_length, std::ssize(graph.loops))},
-      start_(graph.indices.leaf(AtomKind::loop_start, std::ssize(graph.loops))) {
+void shift_axis(Graph& graph, Node& node, int axis, IndexId start) {
+  const IndexId position = graph.indices.add(graph.indices.leaf(AtomKind::axis, axis), start);
+  substitute_leaves(graph, node, [&](Atom leaf) {
+    return leaf == Atom{AtomKind::axis, axis} ? std::optional(position) : std::nullopt;
+  });
+}
+
+NodeId add_loop(Graph& graph, NodeId at, Loop loop) {
   Node node;
   node.op = Op::loop;
   node.payload = payload::Loop{static_cast<LoopId>(graph.loops.size())};
-  node.body = body;
+  node.body = static_cast<BlockId>(graph.blocks.size());
   node.block = graph.nodes[at].block;
   node.where = graph.nodes[at].where;
+  loop.node = static_cast<NodeId>(graph.nodes.size());
   graph.nodes.push_back(std::move(node));
-  graph.blocks.push_back({loop, {}});
-  graph.loops.push_back({parallel, true, graph.indices.constant(0), along.length, size, loop});
+  graph.blocks.push_back({loop.node, {}});
+  graph.loops.push_back(loop);
+  return loop.node;
 }
+
+Pieces::Pieces(Graph& graph, NodeId at, Dim along, std::int64_t size, bool parallel,
+               MayMove may_move)
+    : loop(add_loop(graph, at, {parallel, true, graph.indices.constant(0), along.length, size})),
+      body(graph.nodes[loop].body),
+      graph_(graph),
+      may_move_(std::move(may_move)),
+      along_(along),
+      piece_{size, graph.indices.leaf(AtomKind::loop_length, graph.nodes[loop].loop())},
+      start_(graph.indices.leaf(AtomKind::loop_start, graph.nodes[loop].loop())) {}
 
 NodeId Pieces::add(Node node, NodeId original) {
   const auto id = static_cast<NodeId>(graph_.nodes.size());
@@ -63,14 +75,6 @@ NodeId Pieces::add(Node node, NodeId original) {
   graph_.nodes.push_back(std::move(node));
   graph_.blocks[body].nodes.push_back(id);
   return id;
-}
-
-IndexId Pieces::shifted(IndexId id, int axis) {
-  if (id == none) return none;
-  const IndexId position = graph_.indices.add(graph_.indices.leaf(AtomKind::axis, axis), start_);
-  return graph_.indices.substitute(id, [&](Atom leaf) {
-    return leaf == Atom{AtomKind::axis, axis} ? std::optional(position) : std::nullopt;
-  });
 }
 
 Node Pieces::slice_of(NodeId id, int axis) {
@@ -82,7 +86,7 @@ Node Pieces::slice_of(NodeId id, int axis) {
   view.operands = {id};
   view.access = static_cast<AccessId>(graph_.accesses.size());
   Coordinates at = own_coordinates(graph_, view.dims);
-  at[axis] = shifted(at[axis], axis);
+  if (view.dims[axis].capacity > 1) at[axis] = graph_.indices.add(at[axis], start_);
   view.dims[axis] = piece_;
   graph_.accesses.emplace_back().indices = std::move(at);
   graph_.accesses.back().dims = view.dims;
@@ -101,32 +105,15 @@ NodeId Pieces::of(NodeId id, int axis, int depth) {
 
 Node Pieces::cut(NodeId id, int axis, int depth) {
   Node node = graph_.nodes[id];
-  std::vector<NodeId*> inputs;
-  inputs.reserve(node.operands.size());
-  for (NodeId& operand : node.operands) inputs.push_back(&operand);
-  for (NodeId* other : {&node.mask, &node.address}) {
-    if (*other != none) inputs.push_back(other);
-  }
   bool follows = false;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const int own = input_axis(graph_, graph_.nodes[id], i, axis);
-    if (own != none) *inputs[i] = of(*inputs[i], own, depth + 1);
+  std::size_t number = 0;
+  for_each_input(node, [&](NodeId& input) {
+    const int own = input_axis(graph_, graph_.nodes[id], number++, axis);
+    if (own != none) input = of(input, own, depth + 1);
     follows = follows || own != none;
-  }
+  });
   node.dims[axis] = piece_;
-  node.index = shifted(node.index, axis);
-  if (node.access == none || (node.op == Op::view && follows)) return node;
-  MemrefTileND access = graph_.accesses[node.access];
-  access.dims = node.dims;
-  for (IndexId& index : access.indices) index = shifted(index, axis);
-  for (Bound& bound : access.bounds) bound.index = shifted(bound.index, axis);
-  if (!access.pattern.steps.empty()) {
-    access.pattern.offset = graph_.indices.add(
-        shifted(access.pattern.offset, axis),
-        graph_.indices.binary(AtomKind::mul, access.pattern.steps[axis], start_));
-  }
-  node.access = static_cast<AccessId>(graph_.accesses.size());
-  graph_.accesses.push_back(std::move(access));
+  if (node.op != Op::view || !follows) shift_axis(graph_, node, axis, start_);
   return node;
 }
 

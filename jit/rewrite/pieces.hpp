@@ -15,6 +15,11 @@ int input_axis(const Graph& graph, const Node& node, std::size_t input, int axis
 /// Whether a piece of the node along `axis` can be worked out with no other part of it.
 bool has_pieces(const Node& node, int axis);
 
+/// Has the node's indices count along `axis` from `start`.
+void shift_axis(Graph& graph, Node& node, int axis, IndexId start);
+/// Makes an empty loop, in the block of the node `at`. The caller puts it in its place.
+NodeId add_loop(Graph& graph, NodeId at, Loop loop);
+
 class Pieces {
  public:
   /// Says whether a value may be worked out again inside the loop. If not, it is only sliced there.
@@ -35,7 +40,6 @@ class Pieces {
   std::map<NodeId, NodeId> originals;
 
  private:
-  IndexId shifted(IndexId id, int axis);
   Node slice_of(NodeId id, int axis);
 
   Graph& graph_;

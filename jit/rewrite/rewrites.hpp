@@ -8,6 +8,9 @@
 
 namespace tilewright::detail {
 
+/// Gives a parallel loop over tiny tiles a slice of iterations at a time, along a new first axis.
+void batch_iterations(Graph& graph);
+
 /// Spells each matmul of rank 3 as a sum over a broadcast product.
 void expand_batched_products(Graph& graph);
 
@@ -21,14 +24,23 @@ void unassemble(Graph& graph);
 /// loops of one trip dissolve, and tiles that only those loops carried become values again.
 void specialise(Graph& graph);
 
+/// Where a carried tile is assigned and then only read in that block, passes the value on directly.
+void forward_carried_tiles(Graph& graph);
+
 /// Drops operations that change nothing, and makes one value of those that are worked out alike.
 void simplify(Graph& graph);
+
+/// Has gathers from an on-chip copy of part of a tensor read the tensor itself.
+void gather_in_place(Graph& graph);
 
 /// Some bounds, each by its access and its number there.
 using DataBounds = std::set<std::pair<NodeId, int>>;
 /// Turns masks and addresses that are made from positions into index expressions. Returns the
 /// bounds that no longer show that they were on an address.
 DataBounds index_positions(Graph& graph);
+
+/// Turns a reduction of a few terms into that many elementwise operations.
+void spell_out_reductions(Graph& graph);
 
 /// Does arithmetic on bytes in 16 bits, wherever its results fit.
 void narrow_integers(Graph& graph);

@@ -41,10 +41,7 @@ class SliceUse {
   }
 
   [[nodiscard]] bool mentions_loop(IndexId id) const {
-    return id != none && std::ranges::any_of(graph_.indices.leaves(id), [&](Atom leaf) {
-             return (leaf.kind == AtomKind::loop_start || leaf.kind == AtomKind::loop_length) &&
-                    leaf.a == loop_;
-           });
+    return detail::mentions_loop(graph_, id, loop_);
   }
 
   IndexId with_axis(IndexId id, int axis, IndexId value) {

@@ -106,44 +106,6 @@ void dissolve_single_trips(Graph& graph, const std::vector<bool>& once, BlockId 
   }
 }
 
-/// The carried buffers that are only ever read and written whole, in their own block.
-std::vector<bool> forwardable_buffers(const Graph& graph) {
-  std::vector<bool> forwardable(graph.buffers.size());
-  std::vector<bool> written(graph.buffers.size());
-  for (std::size_t i = 0; i < forwardable.size(); ++i) forwardable[i] = graph.buffers[i].carried;
-  for (const NodeId id : nodes_in(graph)) {
-    const Node& node = graph.nodes[id];
-    if (!is_access(node)) continue;
-    const BufferId buffer = buffer_of(graph, node);
-    const bool stores = node.op == Op::store;
-    const bool whole = stores ? graph.nodes[node.operands[0]].dims == node.dims : written[buffer];
-    if (!whole || node.block != graph.buffers[buffer].scope || !covers_buffer(graph, node)) {
-      forwardable[buffer] = false;
-    }
-    written[buffer] = true;
-  }
-  return forwardable;
-}
-
-void forward_carried_tiles(Graph& graph) {
-  const std::vector<bool> forwardable = forwardable_buffers(graph);
-  const auto is_forwarded = [&](NodeId id) {
-    return is_access(graph.nodes[id]) && forwardable[buffer_of(graph, graph.nodes[id])];
-  };
-  std::map<BufferId, NodeId> contents;
-  Editor editor(graph);
-  editor.run([&](NodeId id) {
-    if (!is_forwarded(id)) return;
-    const Node& node = graph.nodes[id];
-    if (node.op == Op::store) {
-      contents[buffer_of(graph, node)] = node.operands[0];
-    } else {
-      editor.replace(contents.at(buffer_of(graph, node)));
-    }
-  });
-  for (Block& block : graph.blocks) std::erase_if(block.nodes, is_forwarded);
-}
-
 }  // namespace
 
 void specialise(Graph& graph) {

@@ -68,11 +68,14 @@ double cost_of(const Machine& machine, const Traffic& traffic, Movement movement
     case Movement::shuffled: {
       if (direction.joined > 1) return traffic.steps[direction.axis] == 0 ? 0.5 : 2;
       const auto step = static_cast<double>(std::abs(*traffic.steps[direction.axis]));
-      const double loads =
-          (machine.permutes(traffic.bytes) ? 1 : pieces) * (movement.neighbour == none ? step : 1);
+      const double loads = (machine.permutes(traffic.bytes) ? 1 : pieces) *
+                           std::max(step / static_cast<double>(traffic.run), 1.0);
       return loads + std::max(step - 1, 1.0);
     }
-    case Movement::transposed: return pieces + std::log2(piece_bytes / traffic.bytes);
+    case Movement::transposed:
+      // A stride that comes at run time takes arithmetic for each piece.
+      return (pieces * (traffic.steps[direction.axis] ? 1 : 2)) +
+             std::log2(piece_bytes / traffic.bytes);
     case Movement::one_by_one: break;
   }
   return 1.5 * lanes;
@@ -158,14 +161,16 @@ Movement movement_of(const Machine& machine, const Profile& profile, const Traff
     if (traffic.steps[axis] == 1 && !traffic.is_guarded && !profile.needs_order) neighbour = axis;
   }
   const std::int64_t beside = neighbour == none ? 1 : profile.sizes[neighbour];
+  const bool is_written_out = neighbour != none && has_axis(profile.fixed, neighbour);
   if (step == -1) return {Movement::shuffled};
   if (step >= -most_shuffled_step && step <= most_shuffled_step) {
-    const bool is_whole = beside == step && has_axis(profile.fixed, neighbour);
-    if (is_whole || traffic.fills_gaps ||
+    const bool fills_gaps = traffic.run == step && (neighbour == none || is_written_out);
+    if (fills_gaps ||
         (!traffic.writes && (!traffic.is_guarded || machine.has_masked_moves(traffic.bytes))))
-      return {Movement::shuffled, is_whole ? neighbour : none};
+      return {Movement::shuffled, is_written_out && beside <= step ? neighbour : none};
   }
-  if (beside * traffic.bytes >= piece_bytes) return {Movement::transposed, neighbour};
+  const std::int64_t run = profile.needs_order ? 1 : std::max(beside, traffic.run);
+  if (run * traffic.bytes >= piece_bytes) return {Movement::transposed, neighbour};
   return {Movement::one_by_one};
 }
 

@@ -31,7 +31,9 @@ struct Traffic {
   bool is_guarded = false;
   bool is_local = false;  ///< Only this row group has it.
   bool in_epilogue = false;
-  bool fills_gaps = false;  ///< It is a store, and others write the elements between its own.
+  IndexId offset = none;  ///< In its buffer, if that is linear.
+  /// How many adjacent elements it and others like it reach together, as a pixel's channels do.
+  std::int64_t run = 1;
 };
 
 /// What the cost model knows of a nest.

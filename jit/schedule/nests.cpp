@@ -59,7 +59,12 @@ class Shaper {
     }
     if (contraction_ != nullptr && contraction_->is_blocked) beside_.clear();
     order_loops();
-    if (direction_.axis == none) return;
+    if (direction_.axis == none) {
+      if (nest_.loops.size() > 1 && nest_.period == 1 && !profile_.needs_order &&
+          capacity(nest_.loops.back()) <= most_shuffled_step)
+        unroll_inside(std::span(nest_.loops).last(1));
+      return;
+    }
     const auto own = std::ranges::find(nest_.loops, direction_.axis, &NestLoop::axis);
     const bool is_unrolled = nest_.period == 1 && unroll_inside({own + 1, nest_.loops.end()});
     if (in_group) {

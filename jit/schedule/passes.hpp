@@ -5,6 +5,9 @@
 
 namespace tilewright::detail {
 
+/// Writes out the trips of short serial loops, and a few at a time of those that go along columns.
+void unroll_serial_loops(Schedule& schedule);
+
 /// Puts loops around tiles that are too large for the caches, or for one thread.
 void cut_large_tiles(Schedule& schedule);
 

@@ -41,7 +41,7 @@ class GroupPlanner {
         graph_(schedule.graph),
         machine_(schedule.options.machine),
         pacer_(schedule),
-        likely_(schedule.options.paged ? Strides() : likely_strides(graph_)) {
+        likely_(schedule.options.paged ? Strides() : likely_strides(graph_, schedule.options)) {
     for (const auto& [output, expansion] : schedule.expansions) uses_.add(schedule, output, false);
   }
 
@@ -84,7 +84,7 @@ class GroupPlanner {
           std::ranges::any_of(group->nests[0].loops,
                               [](const NestLoop& loop) { return loop.shape.interleaved; });
       likely.strides = strides_used(
-          outputs_of(step), lacks_pointers ? likely_strides(graph_, INT32_MAX / 2) : likely_);
+          outputs_of(step), lacks_pointers ? likely_strides(graph_, schedule_.options, INT32_MAX / 2) : likely_);
       if (likely.strides.empty() ||
           (plan(likely) > cost * tuning::clearly_cheaper && !lacks_pointers))
         continue;

@@ -1,5 +1,6 @@
 // Gathers what the cost model needs to know of a nest.
 #include <algorithm>
+#include <ranges>
 
 #include "jit/machine/tuning.hpp"
 #include "jit/rewrite/access.hpp"
@@ -74,12 +75,24 @@ Traffic traffic_of(Schedule& schedule, const Use& use, bool in_buffer, std::size
     for (int axis = 0; axis < std::ssize(node.dims); ++axis)
       steps.push_back(known_step(graph, node, axis, strides));
     follow(graph, steps, use.at, traffic);
-    traffic.irregular |= axes_in(graph, at_coordinates(graph, access.pattern.offset, use.at));
+    traffic.offset = at_coordinates(graph, access.pattern.offset, use.at);
+    traffic.irregular |= axes_in(graph, traffic.offset);
+    for (std::size_t d = 0; d < use.at.size(); ++d)
+      traffic.offset = graph.indices.add(
+          traffic.offset, graph.indices.binary(AtomKind::mul, access.pattern.steps[d], use.at[d]));
+    traffic.offset = graph.indices.substitute(traffic.offset, [&](Atom leaf) {
+      return strides.contains(leaf) ? std::optional(graph.indices.constant(strides.at(leaf)))
+                                    : std::nullopt;
+    });
   } else {
     Coordinates indices = access.indices;
     for (IndexId& index : indices) index = at_coordinates(graph, index, use.at);
-    follow(graph, steps_of(tile_layout(graph.buffers[access.buffer].dims, node.type)), indices,
-           traffic);
+    const Layout layout = tile_layout(graph.buffers[access.buffer].dims, node.type);
+    follow(graph, steps_of(layout), indices, traffic);
+    traffic.offset = graph.indices.constant(0);
+    for (std::size_t d = 0; d < indices.size(); ++d)
+      traffic.offset =
+          graph.indices.add(traffic.offset, graph.indices.scale(indices[d], layout.steps[d]));
   }
   for (std::size_t d = 0; node.address != none && d < use.at.size(); ++d) {
     if (graph.nodes[node.address].dims[d].capacity > 1)
@@ -120,19 +133,32 @@ int count_new(Graph& graph, const std::set<Element>& elements, int rank, int axi
   return count;
 }
 
-/// Whether so many stores of the nest start at neighbouring elements as the step along some axis.
-bool fills_gaps(const Graph& graph, const std::vector<Traffic>& all, const Traffic& store) {
-  const auto pattern = [&](const Traffic& one) {
-    return graph.accesses[graph.nodes[one.node].access].pattern;
+/// Sets each `run`. An axis whose step is 1 counts if it is short enough to be written out.
+void find_runs(const Graph& graph, Profile& profile) {
+  std::map<std::tuple<BufferId, bool, std::vector<Term>>, std::set<std::int64_t>> reached;
+  const auto elements = [&](const Traffic& one) -> std::set<std::int64_t>& {
+    return reached[{buffer_of(graph, graph.nodes[one.node]), one.writes,
+                    graph.indices[one.offset].terms}];
   };
-  const auto is_sibling = [&](const Traffic& other) {
-    return graph.nodes[other.node].op == Op::store && !other.is_guarded &&
-           other.steps == store.steps &&
-           buffer_of(graph, graph.nodes[other.node]) == buffer_of(graph, graph.nodes[store.node]) &&
-           graph.indices[pattern(other).offset].terms == graph.indices[pattern(store).offset].terms;
+  const auto is_plain = [&](const Traffic& one) {
+    return one.offset != none && !one.is_guarded && one.irregular == 0 &&
+           std::abs(graph.indices[one.offset].constant / 2) < INT32_MAX;
   };
-  const auto siblings = std::ranges::count_if(all, is_sibling);
-  return siblings > 1 && std::ranges::count(store.steps, siblings) > 0;
+  for (const Traffic& one : profile.traffic | std::views::filter(is_plain)) {
+    std::int64_t count = 1;
+    for (int axis = 0; axis < std::ssize(one.steps); ++axis) {
+      if (one.steps[axis] == 1 && has_axis(profile.fixed, axis) &&
+          profile.sizes[axis] <= tuning::most_shuffled_step)
+        count = profile.sizes[axis];
+    }
+    while (count-- > 0) elements(one).insert(graph.indices[one.offset].constant + count);
+  }
+  for (Traffic& one : profile.traffic | std::views::filter(is_plain)) {
+    const std::set<std::int64_t>& all = elements(one);
+    std::int64_t first = graph.indices[one.offset].constant;
+    while (all.contains(first - 1)) --first;
+    while (all.contains(first + one.run)) ++one.run;
+  }
 }
 
 }  // namespace
@@ -206,8 +232,7 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
                             ? loads
                             : count_new(graph, elements, std::ssize(sizes), axis));
   for (const Traffic& one : traffic) bordered |= one.is_guarded ? ~0U : one.bordered;
-  for (Traffic& one : traffic)
-    one.fills_gaps = graph.nodes[one.node].op == Op::store && fills_gaps(graph, traffic, one);
+  find_runs(graph, *this);
 }
 
 }  // namespace tilewright::detail

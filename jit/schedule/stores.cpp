@@ -72,7 +72,7 @@ void plan_stores(Schedule& schedule) {
   std::map<BufferId, std::vector<NodeId>> stores;
   std::map<BufferId, std::vector<NodeId>> atomics;
   std::set<BufferId> loaded;
-  const Strides strides = likely_strides(schedule.graph);
+  const Strides strides = likely_strides(schedule.graph, schedule.options);
   const std::vector<std::vector<NodeId>> users = users_of(schedule.graph);
   for (const NodeId id : nodes_in(schedule.graph)) {
     const Node& node = schedule.graph.nodes[id];

@@ -6,6 +6,7 @@
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/edit.hpp"
 #include "jit/rewrite/slices.hpp"
+#include "jit/schedule/carried_tiles.hpp"
 #include "jit/schedule/passes.hpp"
 #include "jit/schedule/reads.hpp"
 #include "jit/schedule/strides.hpp"
@@ -30,7 +31,7 @@ class TileSizer {
         graph_(schedule.graph),
         machine_(schedule.options.machine),
         users_(users_of(graph_)),
-        strides_(likely_strides(graph_)) {}
+        strides_(likely_strides(graph_, schedule.options)) {}
 
   void run() {
     for (const NodeId id : nodes_in(graph_)) {
@@ -42,10 +43,10 @@ class TileSizer {
     for (const NodeId id : nodes_in(graph_)) {
       if (graph_.nodes[id].op == Op::matmul) tile_matmul(id);
     }
-    const std::vector<std::vector<LoopId>> grids = grids_in(0);
-    for (const auto& nest : grids) {
+    std::vector<std::vector<LoopId>> grids = grids_in(0);
+    for (auto& nest : grids) {
       grow(nest);
-      shrink(nest);
+      fit_carried_tiles(schedule_, users_, nest);
     }
     for (const NodeId id : nodes_in(graph_)) {
       if (!is_reduction(graph_.nodes[id])) continue;
@@ -243,39 +244,6 @@ class TileSizer {
           set_size(loop, step * factor);
       }
     }
-  }
-
-  /// A tile that an inner loop carries is gone over again and again, so it should stay in the
-  /// cache.
-  void shrink(const std::vector<LoopId>& nest) {
-    const std::vector<NodeId> nodes =
-        nodes_in(graph_, graph_.nodes[graph_.loops[nest.back()].node].body);
-    const auto wants_many_rows = [&](NodeId id) {
-      return graph_.nodes[id].op == Op::scan || graph_.nodes[id].op == Op::transpose;
-    };
-    if (std::ranges::any_of(nodes, wants_many_rows)) return;
-    for (const NodeId id : nodes) {
-      const Node& node = graph_.nodes[id];
-      if (!is_carried_round(node)) continue;
-      for (const LoopId loop : nest) {
-        if (slice_axis(graph_, loop, node.dims) != 0 || !matmuls_in_[loop].empty()) continue;
-        const std::int64_t step = graph_.loops[loop].step;
-        const std::int64_t row = std::max<std::int64_t>(element_count(node.dims) / step, 1);
-        const std::int64_t rows = round_up(
-            std::max<std::int64_t>(machine_.l1_bytes / 4 / size_of(node.type) / row, 1), 2);
-        if (rows < step && is_resizable(graph_, users_, loop)) resize(graph_, loop, rows);
-      }
-    }
-  }
-
-  /// Whether the node stores, in a loop of several trips, a tile that outlives that loop.
-  bool is_carried_round(const Node& node) {
-    if (node.op != Op::store) return false;
-    const Buffer& buffer = graph_.buffers[buffer_of(graph_, node)];
-    std::vector<LoopId> loops = loops_around(graph_, node.block);
-    for (const LoopId outer : loops_around(graph_, buffer.scope)) std::erase(loops, outer);
-    return buffer.carried &&
-           std::ranges::any_of(loops, [&](LoopId loop) { return trips_of(loop) > 1; });
   }
 
   /// Shrinks tiles in a grid that has too few points for the workers.

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "dsl/graph/serialise.hpp"
 
@@ -17,13 +17,13 @@ std::string hex_of(const Key& key) { return fmt::format("{:016x}{:016x}", key.hi
 
 Key key_of(const Graph& graph, const CodeOptions& options) {
   // Taken apart, so that a new field fails to compile here instead of being left out of the key.
-  const auto& [machine, threads, count_windows, paged, verifies] = options;
+  const auto& [machine, threads, count_windows, paged, verifies, row_lengths] = options;
   const auto& [triple, cpu, features, x86, vector_bytes, vector_registers, fma, f16, masked_words,
                masked_bytes, instructions, l1_bytes, l2_bytes, l3_bytes] = machine;
   const auto line = [](const auto&... fields) { return (fmt::format("{} ", fields) + ...) + "\n"; };
   return hash(line(threads, count_windows, paged, triple, cpu, features, x86, vector_bytes,
                    vector_registers, fma, f16, masked_words, masked_bytes, instructions, l1_bytes,
-                   l2_bytes, l3_bytes) +
+                   l2_bytes, l3_bytes, row_lengths) +
               serialise(graph, false));
 }
 

@@ -102,7 +102,11 @@ void emit_store(Frame& frame, const Store& store);
 /// The instruction on a sum and two operands, each of which has 32 bits in a lane.
 Value* emit_dot(Frame& frame, const Instruction& instruction, std::vector<Value*> values);
 Value* emit_look_up(Frame& frame, const std::string& entries, Value* positions);
-void emit_compact_store(Frame& frame, const Store& store);
+/// Moves of adjacent elements where the mask holds. A load gives zero elsewhere.
+Value* emit_masked_load(Frame& frame, llvm::Type* element, Value* pointer, Value* mask);
+void emit_masked_store(Frame& frame, Value* value, Value* pointer, Value* mask);
+/// Stores the live lanes one after another, and perhaps more after them. Returns their count.
+Value* emit_append(Frame& frame, Value* value, Value* pointer, Value* mask);
 /// The window test, inlined.
 Value* emit_translation(Frame& frame, const Map& map);
 

@@ -1,5 +1,4 @@
-// Dot products, look-ups and compaction. Each is one instruction on a CPU that has it, and spelled
-// out on others.
+// Dot products and look-ups. Each is one instruction on a CPU that has it, and spelled out on others.
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
@@ -81,34 +80,6 @@ Value* look_up_in_register(Frame& frame, Value* table, Value* positions) {
   return result;
 }
 
-/// AVX2's masked store is too slow to compact with. So all live lanes but the last go in pieces of
-/// half a vector, a quarter and so on, as their count's bits say; then the last goes alone. For
-/// each mask, this gives the 32-bit lanes that fill those pieces in turn, as bytes.
-llvm::GlobalVariable* compaction_table(llvm::Module& module, int lanes) {
-  const std::string name = "compaction." + std::to_string(lanes);
-  if (llvm::GlobalVariable* known = module.getNamedGlobal(name)) return known;
-  constexpr int words = 8;
-  std::vector<std::uint8_t> picks(std::size_t{words} << lanes);
-  for (std::size_t mask = 0; mask < picks.size() / words; ++mask) {
-    std::vector<std::uint8_t> live;
-    for (int word = 0; word < words; ++word) {
-      if (((mask >> (word * lanes / words)) & 1) != 0) live.push_back(word);
-    }
-    if (live.empty()) continue;
-    const std::ptrdiff_t each = words / lanes;
-    const std::ptrdiff_t rest = std::ssize(live) - each;
-    auto next = picks.begin() + static_cast<std::ptrdiff_t>(mask * words);
-    for (std::ptrdiff_t size = words / 2; size >= each; next += size, size /= 2) {
-      if ((rest & size) != 0) std::copy_n(live.begin() + (rest & -(2 * size)), size, next);
-    }
-    std::copy_n(live.begin() + rest, each, next);
-  }
-  llvm::Constant* contents = llvm::ConstantDataArray::get(module.getContext(), picks);
-  // The module owns its globals.
-  return new llvm::GlobalVariable(module, contents->getType(), true,
-                                  llvm::GlobalValue::PrivateLinkage, contents, name);
-}
-
 }  // namespace
 
 Value* emit_dot(Frame& frame, const Instruction& instruction, std::vector<Value*> values) {
@@ -129,52 +100,6 @@ Value* emit_dot(Frame& frame, const Instruction& instruction, std::vector<Value*
   Value* made = b.CreateIntrinsic(id, overloads, values);
   if (instruction.accumulates) return made;
   return b.CreateBitCast(b.CreateAdd(b.CreateBitCast(sum, made->getType()), made), sum->getType());
-}
-
-void emit_compact_store(Frame& frame, const Store& store) {
-  llvm::IRBuilderBase& b = frame.b;
-  const int lanes = store.lanes;
-  const int bytes = size_of(frame.program[store.value].type);
-  Value* value = frame.splat(frame.get(store.value), lanes);
-  Value* mask = frame.splat(frame.get(store.mask), lanes);
-  Value* bits = b.CreateZExt(b.CreateBitCast(mask, b.getIntNTy(lanes)), b.getInt64Ty());
-  // With no live lane, any address will do.
-  Value* first =
-      b.CreateAnd(b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits, b.getFalse()), lanes - 1);
-  Value* offset = b.CreateExtractElement(frame.splat(frame.index(store.to.offset), lanes), first);
-  Value* pointer = b.CreateGEP(b.getIntNTy(8 * bytes), frame.get(store.to.pointer), offset);
-  const CpuFeatures features = parse_features(frame.machine.features);
-  if ((features & cpu::avx512) != 0 || (features & cpu::avx2) == 0 || lanes * bytes != 32) {
-    b.CreateIntrinsic(llvm::Intrinsic::masked_compressstore, {value->getType()},
-                      {value, pointer, mask});
-    return;
-  }
-  llvm::Type* words = frame.type_of(DType::u32, 8);
-  Value* row =
-      b.CreateGEP(b.getInt64Ty(), compaction_table(*frame.function->getParent(), lanes), bits);
-  Value* picks =
-      b.CreateZExt(b.CreateAlignedLoad(frame.type_of(DType::u8, 8), row, llvm::Align(1)), words);
-  Value* packed = b.CreateIntrinsic(intrinsic_named("llvm.x86.avx2.permd"), {},
-                                    {b.CreateBitCast(value, words), picks});
-  packed = b.CreateBitCast(packed, value->getType());
-  Value* count = b.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, bits);
-  Value* is_live = b.CreateIsNotNull(bits);
-  Value* rest = b.CreateSub(count, b.CreateZExt(is_live, b.getInt64Ty()));
-  Value* spare = frame.local(value->getType());
-  const auto store_piece = [&](int lane, int size, Value* is_wanted, Value* position) {
-    Value* to =
-        b.CreateSelect(is_wanted, b.CreateGEP(b.getIntNTy(8 * bytes), pointer, position), spare);
-    // Or LLVM would make a branch of it, which data makes hard to predict.
-    if (auto* choice = llvm::dyn_cast<llvm::Instruction>(to))
-      choice->setMetadata(llvm::LLVMContext::MD_unpredictable,
-                          llvm::MDNode::get(b.getContext(), {}));
-    b.CreateAlignedStore(b.CreateShuffleVector(packed, llvm::createSequentialMask(lane, size, 0)),
-                         to, llvm::Align(1));
-  };
-  for (int size = lanes / 2; size >= 1; size /= 2)
-    store_piece(lanes - (2 * size), size, b.CreateIsNotNull(b.CreateAnd(rest, size)),
-                b.CreateAnd(rest, lanes - (2 * size)));
-  store_piece(lanes - 1, 1, is_live, rest);
 }
 
 Value* emit_look_up(Frame& frame, const std::string& entries, Value* positions) {

@@ -71,23 +71,6 @@ class ValueEmitter {
     return emit_elementwise(b_, frame_.machine, apply.fn, from, result_.type, values);
   }
 
-  /// When LLVM itself splits a mask of bytes for AVX2, a half that is known to be false can become
-  /// a load with no mask. So it is given no more than a register of words at a time.
-  Value* masked_load(llvm::Type* element, Value* pointer, Value* mask, int lanes) {
-    constexpr int most = 8;
-    const bool splits = frame_.machine.x86 && lanes % most == 0 && size_of(result_.type) >= 4 &&
-                        frame_.machine.features.find("+avx512") == std::string::npos;
-    const int each = splits ? most : lanes;
-    auto* type = llvm::FixedVectorType::get(element, each);
-    std::vector<Value*> parts;
-    for (int first = 0; first < lanes; first += each) {
-      Value* own = b_.CreateShuffleVector(mask, llvm::createSequentialMask(first, each, 0));
-      parts.push_back(b_.CreateMaskedLoad(type, b_.CreateConstGEP1_64(element, pointer, first),
-                                          unaligned, own, llvm::Constant::getNullValue(type)));
-    }
-    return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(b_, parts);
-  }
-
   Value* operator()(const Load& load) {
     const int lanes = result_.lanes;
     const bool adjoins =
@@ -101,7 +84,7 @@ class ValueEmitter {
     } else {
       Value* zeros = as_vector(frame_, llvm::Constant::getNullValue(type), lanes);
       Value* mask = mask_of(frame_, load.mask, lanes);
-      value = adjoins ? masked_load(type->getScalarType(), pointer, mask, lanes)
+      value = adjoins ? emit_masked_load(frame_, type->getScalarType(), pointer, mask)
                       : b_.CreateMaskedGather(type, frame_.splat(pointer, lanes), unaligned, mask,
                                               zeros);
       if (lanes == 1) value = b_.CreateExtractElement(value, std::uint64_t{0});
@@ -182,11 +165,18 @@ Value* emit_value(Frame& frame, const Let& let) {
 void emit_store(Frame& frame, const Store& store) {
   llvm::IRBuilderBase& b = frame.b;
   const int lanes = store.lanes;
-  if (store.is_compact && lanes > 1 && store.mask != none) return emit_compact_store(frame, store);
-  const bool adjoins = lanes == 1 || frame.program.is_dense(store.to.offset);
+  const bool adjoins = lanes == 1 || store.cursor != none || frame.program.is_dense(store.to.offset);
   Value* pointer = frame.pointer_to(store.to, adjoins);
   Value* value = b.CreateZExtOrBitCast(frame.splat(frame.get(store.value), lanes),
                                        memory_type(frame, frame.program[store.value].type, lanes));
+  if (store.cursor != none) {
+    Value* count = b.CreateLoad(b.getInt64Ty(), frame.get(store.cursor));
+    Value* added = emit_append(frame, as_vector(frame, value, lanes),
+                               b.CreateGEP(value->getType()->getScalarType(), pointer, count),
+                               mask_of(frame, store.mask, lanes));
+    b.CreateStore(b.CreateAdd(count, added), frame.get(store.cursor));
+    return;
+  }
   if (store.mask != none && (!adjoins || lanes == 1)) {
     // Dead lanes go to a spare slot. LLVM would branch on each, and data is hard to predict.
     Value* spare = frame.splat(frame.local(value->getType()->getScalarType()), lanes);
@@ -196,7 +186,7 @@ void emit_store(Frame& frame, const Store& store) {
   if (!adjoins) {
     b.CreateMaskedScatter(value, frame.splat(pointer, lanes), unaligned);
   } else if (store.mask != none && lanes > 1) {
-    b.CreateMaskedStore(value, pointer, unaligned, mask_of(frame, store.mask, lanes));
+    emit_masked_store(frame, value, pointer, mask_of(frame, store.mask, lanes));
   } else if (store.streams) {
     llvm::MDNode* one =
         llvm::MDNode::get(b.getContext(), llvm::ConstantAsMetadata::get(b.getInt32(1)));

@@ -39,9 +39,13 @@ void Evaluator::bind_address(const Use& access) {
 }
 
 VarId Evaluator::load(Address from, DType type, VarId mask, bool is_volatile) {
-  const Program& program = context_.program;
+  Program& program = context_.program;
   const auto may_write_it = [&](const Statement& store) {
-    return program[store.as<Store>()->to.pointer].memory == program[from.pointer].memory;
+    // The accesses of one nest meet only at the same point.
+    const Address to = store.as<Store>()->to;
+    const auto gap = (program.integer(to.offset) - program.integer(from.offset)).constant();
+    return program[to.pointer].memory == program[from.pointer].memory &&
+           (to.pointer != from.pointer || gap.value_or(0) == 0);
   };
   if (std::ranges::any_of(stores_, may_write_it)) finish();
   const VarId result = b_.let("", type, 1, Load{from, mask, is_volatile});

@@ -205,18 +205,15 @@ class Splitter {
     });
   }
 
-  void split(Builder& b, Statement& statement) {
-    const auto* loop = statement.as<For>();
-    if (loop != nullptr && loop->shape.has_borders) {
-      Interior interior(program_, definitions_, statement);
-      if (interior.gains) return add_parts(b, statement, interior);
-    }
-    b.add(std::move(statement));
+  bool split(Builder& b, const Statement& statement) {
+    if (statement.as<For>() == nullptr || !statement.as<For>()->shape.has_borders) return false;
+    Interior interior(program_, definitions_, statement);
+    if (interior.gains) add_parts(b, statement, interior);
+    return interior.gains;
   }
 
  private:
   void add_parts(Builder& b, const Statement& statement, Interior& interior) {
-    b.where = statement.where;
     const For loop = *statement.as<For>();
     const Integer begin = program_.integer(loop.begin);
     const Integer end = program_.integer(loop.end);
@@ -281,13 +278,7 @@ class Splitter {
 
 void split_borders(Program& program) {
   Splitter splitter(program);
-  for_each_body(program.body, [&](Body& body) {
-    Body result;
-    result.reserve(body.size());
-    Builder builder(program, result);
-    for (Statement& statement : body) splitter.split(builder, statement);
-    body = std::move(result);
-  });
+  rewrite_statements(program, std::bind_front(&Splitter::split, &splitter));
 }
 
 }  // namespace tilewright::detail::loops

@@ -1,10 +1,12 @@
 // A store under a mask, to a position that a running count of that mask gives, puts the live
-// elements one after another. A vector of them can then be packed together and stored at once.
+// elements one after another. The loop can then append whole vectors of them to a buffer, with no
+// positions or checks, and the buffer is copied afterwards.
 #include <algorithm>
 #include <unordered_map>
 
 #include "jit/loops/passes/passes.hpp"
 #include "jit/loops/walk.hpp"
+#include "jit/machine/tuning.hpp"
 
 namespace tilewright::detail::loops {
 namespace {
@@ -19,15 +21,28 @@ class Counter {
     }
   }
 
-  [[nodiscard]] bool counts_up(const Store& store) const {
+  [[nodiscard]] bool counts_up(IndexId index, VarId mask) const {
     std::int64_t total = 0;
-    for (const Atom leaf : program_.indices().leaves(store.to.offset)) {
-      const auto step = step_of(leaf.a, store.mask);
-      const auto scale = program_.indices().coefficient(store.to.offset, leaf);
+    for (const Atom leaf : program_.indices().leaves(index)) {
+      const auto step = step_of(leaf.a, mask);
+      const auto scale = program_.indices().coefficient(index, leaf);
       if (!step || (*step != 0 && scale != 1)) return false;
       total += *step;
     }
     return total == 1;
+  }
+
+  /// Adds, before the loop, what such an index is where the mask first holds.
+  Integer first_of(Builder& b, IndexId index, VarId mask) const {
+    Copier copier(b.program);
+    copier.rename(mask, b.literal(DType::boolean, 1));
+    const auto copy = [&](const auto& self, VarId id) -> void {
+      if (id == mask || !definitions_.contains(id)) return;
+      for (const VarId input : definitions_.at(id)->as<Let>()->operands) self(self, input);
+      copier.copy(*definitions_.at(id), b.body());
+    };
+    for (const Atom leaf : program_.indices().leaves(index)) copy(copy, leaf.a);
+    return copier.index(index);
   }
 
  private:
@@ -71,24 +86,88 @@ class Counter {
   std::unordered_map<VarId, const Statement*> definitions_;
 };
 
-}  // namespace
-
-void find_compaction(Program& program) {
-  for_each_body(program.body, [&](Body& body) {
-    for (Statement& loop : body) {
-      const auto is_flat = [](const Statement& statement) { return statement.body.empty(); };
-      if (loop.as<For>() == nullptr || loop.as<For>()->shape.lanes == 1 ||
-          !std::ranges::all_of(loop.body, is_flat))
-        continue;
-      for (Statement& statement : loop.body) {
-        auto* store = statement.as<Store>();
-        if (store == nullptr || store->mask == none || store->is_volatile) continue;
-        store->is_compact = program.options.machine.x86 && program.options.machine.masked_words &&
-                            size_of(program[store->value].type) >= 4 &&
-                            Counter(program, loop).counts_up(*store);
-      }
-    }
+/// Drops the scans that only gave positions, with what they are made from.
+void drop_unused_scans(const Program& program, Body& body) {
+  std::set<VarId> used;
+  for (auto statement = body.end(); statement-- != body.begin();) {
+    if (statement->as<Assign>() != nullptr ||
+        (statement->as<Let>() != nullptr && !used.contains(defined_by(*statement))))
+      continue;
+    for_each_use(program, *statement, [&](VarId id) { used.insert(id); });
+  }
+  std::erase_if(body, [&](const Statement& statement) {
+    return statement.as<Assign>() != nullptr && !used.contains(statement.as<Assign>()->accumulator);
   });
 }
+
+bool add_buffered(Builder& b, Statement& statement) {
+  Program& program = b.program;
+  const auto* loop = statement.as<For>();
+  const auto is_flat = [](const Statement& one) { return one.body.empty(); };
+  if (loop == nullptr || loop->shape.lanes == 1 || loop->shape.copies > 1 || loop->is_stage ||
+      loop->most > tuning::longest_compaction || !std::ranges::all_of(statement.body, is_flat))
+    return false;
+  const Counter counter(program, statement);
+  Body body = statement.body;
+  Body after;
+  for (auto one = body.begin(); one != body.end(); ++one) {
+    auto* store = one->as<Store>();
+    if (store == nullptr || store->mask == none || store->is_volatile ||
+        !counter.counts_up(store->to.offset, store->mask))
+      continue;
+    const auto is_own = [&](const Statement& other) {
+      const auto* check = other.as<Check>();
+      return check != nullptr && check->mask == store->mask && check->low == check->high &&
+             (program.integer(check->low) - program.integer(store->to.offset)).constant();
+    };
+    const auto check = std::ranges::find_if(body.begin(), one, is_own);
+    if (check == one) continue;
+    const Integer first = counter.first_of(b, store->to.offset, store->mask);
+    const DType type = program[store->value].type;
+    const VarId buffer = program.add({.name = program[store->to.pointer].name + ".kept",
+                                      .type = type,
+                                      .role = Role::pointer,
+                                      .memory = none - program.variable_count(),
+                                      .in_arena = true});
+    b.add(Allocate{buffer, loop->most + loop->shape.lanes});
+    const VarId cursor = b.accumulator("kept", b.literal(DType::i64, 0), 1);
+
+    Builder c(program, after);
+    c.where = one->where;
+    const VarId total = program.add({.name = "count", .range = {0, loop->most}});
+    c.add(Let{total, Read{}, {cursor}});
+    const Integer count = program.value_of(total);
+    c.when({less(program.constant(0), count)}, [&] {
+      Check whole = *check->as<Check>();
+      const Integer low = first + (program.integer(whole.low) - program.integer(store->to.offset));
+      whole.low = low;
+      whole.high = min(low + count - 1, program.integer(whole.size));
+      whole.mask = none;
+      c.add(whole);
+      For copy = c.loop("copied", program.constant(0), count, 1, loop->most);
+      const int lanes = program.options.machine.vector_bytes / size_of(type);
+      const bool masks = program.options.machine.has_masked_moves(size_of(type));
+      copy.shape = {lanes, lanes, 1, 1, masks ? Tail::masked : Tail::separate};
+      c.nest(copy, [&] {
+        const Integer at = program.value_of(copy.counter);
+        c.add(Store{{store->to.pointer, first + at}, c.let("", type, 1, Load{{buffer, at}})});
+      });
+    });
+    store->to = {buffer, program.constant(0)};
+    store->cursor = cursor;
+    const auto gap = one - check;
+    one = body.erase(check) + (gap - 1);
+  }
+  if (after.empty()) return false;
+  drop_unused_scans(program, body);
+  statement.body = std::move(body);
+  b.add(std::move(statement));
+  std::ranges::move(after, std::back_inserter(b.body()));
+  return true;
+}
+
+}  // namespace
+
+void buffer_compaction(Program& program) { rewrite_statements(program, add_buffered); }
 
 }  // namespace tilewright::detail::loops

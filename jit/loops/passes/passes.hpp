@@ -8,6 +8,9 @@ namespace tilewright::detail::loops {
 /// Moves out of inner loops the values, loads and checks that every trip would repeat.
 void hoist_invariants(Program& program);
 
+/// Tests, before a loop of short trips, the first and the last of the indices that it would check.
+void hoist_checks(Program& program);
+
 /// Gives the stages of a software pipeline one loop, for the trips in which all of them have work.
 /// Cheap loops that follow one another use memory in bursts; together they stream, as a copy does.
 void fuse_stages(Program& program);
@@ -15,8 +18,8 @@ void fuse_stages(Program& program);
 /// Cuts long sums of floats into parts, and those into parts, so that their error stays small.
 void cascade_sums(Program& program);
 
-/// Marks the stores whose live lanes go to consecutive elements.
-void find_compaction(Program& program);
+/// Has a store whose live lanes go to consecutive elements append them to a buffer, then copies that.
+void buffer_compaction(Program& program);
 
 /// Gives a vector loop that divides its counter by a constant one trip for each quotient.
 void split_runs(Program& program);

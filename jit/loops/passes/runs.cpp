@@ -96,19 +96,13 @@ void split(Builder& b, const Statement& statement, Division division) {
 }  // namespace
 
 void split_runs(Program& program) {
-  for_each_body(program.body, [&](Body& body) {
-    Body result;
-    result.reserve(body.size());
-    Builder builder(program, result);
-    for (Statement& statement : body) {
-      const auto* loop = statement.as<For>();
-      const std::optional<Division> division =
-          loop != nullptr && loop->shape.has_borders && loop->shape.lanes > 1 && !loop->is_stage
-              ? Finder(program, statement).found
-              : std::nullopt;
-      division ? split(builder, statement, *division) : void(builder.add(std::move(statement)));
-    }
-    body = std::move(result);
+  rewrite_statements(program, [&](Builder& builder, const Statement& statement) {
+    const auto* loop = statement.as<For>();
+    if (loop == nullptr || !loop->shape.has_borders || loop->shape.lanes == 1 || loop->is_stage)
+      return false;
+    const std::optional<Division> division = Finder(program, statement).found;
+    if (division) split(builder, statement, *division);
+    return division.has_value();
   });
 }
 

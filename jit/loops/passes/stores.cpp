@@ -28,7 +28,8 @@ class StoreShuffler {
       b_.where = statement.where;
       const Store& store = *statement.as<Store>();
       if (store_leading_lanes(statement)) continue;
-      const bool is_spread = store.lanes > 1 && !program_.is_dense(store.to.offset);
+      const bool is_spread =
+ store.lanes > 1 && store.cursor == none && !program_.is_dense(store.to.offset);
       const std::vector<Part> parts =
           is_spread ? parts_of(program_, store.to, store.lanes, program_[store.value].type)
                     : std::vector<Part>();
@@ -39,7 +40,6 @@ class StoreShuffler {
           (store.mask != none && !std::ranges::all_of(parts, is_dense))) {
         if (is_spread) {
           flush();
-          if (!store.is_compact)
             remark_on_gather(program_, store.to.pointer, true,
                              program_.facts(store.to.offset).has_data, b_.where);
         }

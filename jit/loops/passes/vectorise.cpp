@@ -245,21 +245,10 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
 }  // namespace
 
 void vectorise(Program& program) {
-  for_each_body(program.body, [&](Body& body) {
-    const auto has_lanes = [](const Statement& statement) {
-      return statement.as<For>() != nullptr && statement.as<For>()->shape.lanes > 1;
-    };
-    if (std::ranges::none_of(body, has_lanes)) return;
-    Body result;
-    Builder builder(program, result);
-    for (Statement& statement : body) {
-      if (has_lanes(statement)) {
-        vectorise_loop(builder, statement);
-      } else {
-        builder.add(std::move(statement));
-      }
-    }
-    body = std::move(result);
+  rewrite_statements(program, [](Builder& builder, const Statement& statement) {
+    const bool has_lanes = statement.as<For>() != nullptr && statement.as<For>()->shape.lanes > 1;
+    if (has_lanes) vectorise_loop(builder, statement);
+    return has_lanes;
   });
 }
 

@@ -1,0 +1,81 @@
+// A gather along a free axis reads a buffer, so the tracer copies the tile into one. If that tile
+// is only part of a tensor that never changes, the copy is not needed.
+#include <algorithm>
+
+#include "dsl/trace/pattern.hpp"
+#include "jit/rewrite/access.hpp"
+#include "jit/rewrite/coordinates.hpp"
+#include "jit/rewrite/edit.hpp"
+#include "jit/rewrite/rewrites.hpp"
+
+namespace tilewright::detail {
+namespace {
+
+/// Whether the load's bounds keep it to the elements that `store` wrote.
+bool reads_live_elements(const Graph& graph, const Node& load, const Node& store) {
+  const std::vector<IndexId>& indices = graph.accesses[load.access].indices;
+  for (int d = 0; d < std::ssize(indices); ++d) {
+    const bool is_full = graph.indices.as_constant(store.dims[d].length) == store.dims[d].capacity;
+    if (!is_full && (d >= std::ssize(load.dims) || load.dims[d] != store.dims[d] ||
+                     !is_leaf(graph, indices[d], {AtomKind::axis, d})))
+      return false;
+  }
+  return true;
+}
+
+/// The access that `load` would need to read what `store` wrote where that came from.
+std::optional<MemrefTileND> at_source(Graph& graph, const Node& load, NodeId store,
+                                      const std::set<BufferId>& written) {
+  if (load.op != Op::load || load.address == none ||
+      !reads_live_elements(graph, load, graph.nodes[store]))
+    return {};
+  MemrefTileND access = graph.accesses[load.access];
+  Use use = inputs_at(graph, {store, access.indices})[0];
+  while (graph.nodes[use.node].op == Op::view && !is_wide_view(graph, graph.nodes[use.node]))
+    use = inputs_at(graph, use)[0];
+  const Node& source = graph.nodes[use.node];
+  if (source.op != Op::load || !in_hbm(graph, source) || !is_dense_load(graph, source) ||
+      is_volatile(graph, source) || written.contains(buffer_of(graph, source)))
+    return {};
+  const MemrefTileND& outer = graph.accesses[source.access];
+  access.buffer = outer.buffer;
+  access.block = outer.block;
+  access.indices = outer.indices;
+  for (IndexId& index : access.indices) index = at_coordinates(graph, index, use.at);
+  Indices& indices = graph.indices;
+  IndexId offset = outer.pattern.offset;
+  for (std::size_t d = 0; d < use.at.size(); ++d)
+    offset = indices.add(offset, indices.binary(AtomKind::mul, outer.pattern.steps[d], use.at[d]));
+  access.pattern = lang::emit_pattern(indices, offset, load.dims, access.pattern.kind);
+  return access;
+}
+
+}  // namespace
+
+void gather_in_place(Graph& graph) {
+  const std::set<BufferId> written = written_buffers(graph);
+  std::map<BufferId, std::vector<NodeId>> accesses;
+  for (const NodeId id : nodes_in(graph)) {
+    if (is_access(graph.nodes[id])) accesses[buffer_of(graph, graph.nodes[id])].push_back(id);
+  }
+  for (const auto& [buffer, ids] : accesses) {
+    const Node& store = graph.nodes[ids[0]];
+    if (store.op != Op::store || !covers_buffer(graph, store) ||
+        store.block != graph.buffers[buffer].scope)
+      continue;
+    std::vector<MemrefTileND> moved;
+    for (const NodeId id : std::span(ids).subspan(1)) {
+      if (auto access = at_source(graph, graph.nodes[id], ids[0], written))
+        moved.push_back(std::move(*access));
+    }
+    if (moved.empty() || moved.size() + 1 < ids.size()) continue;
+    for (std::size_t i = 0; i < moved.size(); ++i) {
+      graph.nodes[ids[i + 1]].access = static_cast<AccessId>(graph.accesses.size());
+      graph.accesses.push_back(std::move(moved[i]));
+    }
+    std::erase(graph.blocks[store.block].nodes, ids[0]);
+  }
+  remove_dead_values(graph);
+}
+
+}  // namespace tilewright::detail
