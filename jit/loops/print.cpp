@@ -282,7 +282,9 @@ class Printer {
   std::string text_of(const Check& check) {
     if (check.kind == FaultKind::paged_tensor)
       return "leave for the paged version if " + condition(check.low);
-    if (check.kind == FaultKind::none) return "leave if another worker has set " + index(check.low);
+    if (check.kind == FaultKind::none)
+      return check.low == check.size ? "leave"
+                                     : "leave if another worker has set " + index(check.low);
     return fmt::format("check {}{} in [0, {}){}", index(check.low),
                        check.low == check.high ? "" : " to " + index(check.high), index(check.size),
                        masked(check.mask));

@@ -169,6 +169,11 @@ VarId Builder::accumulator(std::string name, VarId initial, int lanes) {
   return id;
 }
 
+void Builder::leave() {
+  const Integer one = program.constant(1);
+  add(Check{one, one, one, FaultKind::none});
+}
+
 For Builder::loop(std::string name, Integer begin, Integer end, std::int64_t step,
                   std::int64_t most) {
   most = std::clamp<std::int64_t>((end - begin).range().high, 0, most);

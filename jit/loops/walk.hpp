@@ -90,6 +90,9 @@ class Builder {
   VarId concatenate(std::vector<VarId> parts);
   VarId accumulator(std::string name, VarId initial, int lanes);
 
+  /// Leaves the kernel, after a fault has been reported.
+  void leave();
+
   /// A loop with a new counter, which has its range from the bounds.
   For loop(std::string name, Integer begin, Integer end, std::int64_t step, std::int64_t most);
   /// Adds a For or an If, whose bodies get what the actions add.

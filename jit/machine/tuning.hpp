@@ -32,9 +32,11 @@ constexpr double step_cycles = 20;
 constexpr double masked_factor = 1.25;
 /// A step of a scalar sum or scan of floats, which waits for the step before.
 constexpr double chain_cost = 6;
-/// The model is rough, and a second version of some loops takes time to compile. So the plainer of
-/// two choices stands unless the other costs this share of it, or less.
+/// The model is rough, so the plainer of two choices stands unless the other costs this share of
+/// it.
 constexpr double clearly_cheaper = 0.8;
+/// The same for a version with known strides. It takes time to compile, but also frees registers.
+constexpr double worth_a_version = 0.9;
 
 // What is kept, and what is fused.
 

@@ -63,8 +63,9 @@ class ChannelJoiner {
     Channels stores;
     const auto finish = [&] {
       patience_ = tuning::largest_expression;
+      has_own_loads_ = false;
       if (stores.size() > 1 && std::ssize(stores) <= tuning::most_shuffled_step &&
-          fill_pixels(stores) && are_alike(operands_of(stores, 0)))
+          fill_pixels(stores) && are_alike(operands_of(stores, 0)) && has_own_loads_)
         sets_[stores.back()] = stores;
       stores.clear();
     };
@@ -108,6 +109,7 @@ class ChannelJoiner {
     const Node& first = graph_.nodes[ids[0]];
     if (--patience_ < 0) return false;
     if (are_single(ids)) return true;
+    has_own_loads_ = has_own_loads_ || (first.op == Op::load && !are_same(ids));
     if (first.op == Op::load)
       return !written_.contains(buffer_of(graph_, first)) &&
              (are_same(ids) ? is_plain(first) : step_between(ids).has_value());
@@ -211,6 +213,7 @@ class ChannelJoiner {
   std::set<BufferId> written_;
   std::map<NodeId, Channels> sets_;  ///< Of stores, by the last.
   int patience_ = 0;
+  bool has_own_loads_ = false;  ///< If not, every load is separated into channels anyway.
 };
 
 }  // namespace

@@ -70,7 +70,7 @@ double cost_of(const Machine& machine, const Traffic& traffic, Movement movement
       const auto step = static_cast<double>(std::abs(*traffic.steps[direction.axis]));
       const double loads = (machine.permutes(traffic.bytes) ? 1 : pieces) *
                            std::max(step / static_cast<double>(traffic.run), 1.0);
-      return loads + std::max(step - 1, 1.0);
+      return loads + std::max(step == 4 && traffic.run == 4 ? 2 : step - 1, 1.0);
     }
     case Movement::transposed:
       // A stride that comes at run time takes arithmetic for each piece.

@@ -44,7 +44,8 @@ class Grouper {
       if (is_box && may_fault(graph_, node)) steps_.push_back({Check{id}});
       if (node.body != none) {
         close_group();
-        steps_.push_back({Control{id}, Grouper(schedule_, wholes_).block(node.body)});
+        steps_.push_back(
+            {Control{id, often_runs_once(node)}, Grouper(schedule_, wholes_).block(node.body)});
       } else if (const auto found = wholes_.producers.find(id); found != wholes_.producers.end()) {
         add_aside({Cached{id, {}}, Grouper(schedule_, wholes_).outputs(found->second)},
                   effects_of(schedule_, found->second));
@@ -57,6 +58,16 @@ class Grouper {
   }
 
  private:
+  [[nodiscard]] bool often_runs_once(const Node& node) const {
+    const std::vector<NodeId>& body = graph_.blocks[node.body].nodes;
+    const auto is_costly = [&](NodeId id) {
+      return graph_.nodes[id].body != none || graph_.nodes[id].op == Op::matmul;
+    };
+    return node.op == Op::loop && graph_.loops[node.loop()].step > 1 &&
+           graph_.indices.mentions(graph_.loops[node.loop()].end, AtomKind::from_tile) &&
+           std::ssize(body) <= tuning::most_unrolled && std::ranges::none_of(body, is_costly);
+  }
+
   std::vector<Step> outputs(const std::vector<NodeId>& ids) && {
     for (const NodeId id : ids) add_output(id);
     close_group();

@@ -55,6 +55,9 @@ class Shaper {
       if (movement.neighbour != none && !(in_group && traffic.is_local))
         beside_[movement.neighbour] =
             std::max(beside_[movement.neighbour], piece_bytes / traffic.bytes);
+      if (traffic.run > 1 && movement.kind > Movement::dense)
+        shared_shuffles_ =
+            std::max(shared_shuffles_, traffic.run == 3 ? profile_.widest / traffic.bytes : 1);
       moves_singly_ = moves_singly_ || traffic.is_guarded || movement.kind == Movement::one_by_one;
     }
     if (contraction_ != nullptr && contraction_->is_blocked) beside_.clear();
@@ -197,6 +200,8 @@ class Shaper {
     const bool goes_down = std::ranges::any_of(beside_, [&](const auto& entry) {
       return nest_.dims[entry.first].capacity > most_unrolled;
     });
+    if (shared_shuffles_ > 0 && !profile_.has_long_chain)
+      registers = std::min(registers, shared_shuffles_);
     if (has_neighbours && (goes_down || !profile_.has_long_chain))
       registers =
           goes_down && !rows_collide() ? std::max<int>(cache_line / machine_.vector_bytes, 1) : 1;
@@ -326,6 +331,8 @@ class Shaper {
   std::map<int, int>
       beside_;  ///< Axes that give lanes their neighbours, and how many fill a piece.
   bool moves_singly_ = false;
+  /// If not zero, several accesses are shuffled together, and so many registers' lanes fill them.
+  int shared_shuffles_ = 0;
   int unrolled_ = 1;
 };
 

@@ -84,9 +84,10 @@ class GroupPlanner {
           std::ranges::any_of(group->nests[0].loops,
                               [](const NestLoop& loop) { return loop.shape.interleaved; });
       likely.strides = strides_used(
-          outputs_of(step), lacks_pointers ? likely_strides(graph_, schedule_.options, INT32_MAX / 2) : likely_);
+          outputs_of(step),
+          lacks_pointers ? likely_strides(graph_, schedule_.options, INT32_MAX / 2) : likely_);
       if (likely.strides.empty() ||
-          (plan(likely) > cost * tuning::clearly_cheaper && !lacks_pointers))
+          (plan(likely) > cost * tuning::worth_a_version && !lacks_pointers))
         continue;
       step.body.push_back({std::move(*group)});
       step.what = std::move(likely);

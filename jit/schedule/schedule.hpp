@@ -140,6 +140,8 @@ struct Single {
 /// Runs the step's body for a loop or a `when`, on the thread at hand.
 struct Control {
   NodeId node = none;
+  /// Its bounds come from data, as a sparse row's do, so a single trip has code with no loop.
+  bool often_runs_once = false;
 };
 
 /// Runs the step's body for each point of nested parallel loops, outermost first, on all workers.

@@ -21,7 +21,7 @@ struct Survey {
   bool stores_rows = false;
   bool has_rows = false;  ///< Some tile that it works out is more than a column.
   std::int64_t operations = 0;
-  int columns = 1;  ///< How many of those that it goes along would fill a piece of a vector.
+  int columns = 1;  ///< How many of those that it goes along would move together.
 };
 
 class Unroller {
@@ -67,7 +67,9 @@ class Unroller {
       found.can_copy = found.can_copy && can_copy(node, loop.loop());
       found.declares = found.declares || node.op == Op::declare;
       if (goes_along_columns(node, loop.loop()))
-        found.columns = std::max(found.columns, piece_bytes / size_of(node.type));
+        found.columns =
+            std::max(found.columns,
+                     piece_bytes / std::max(size_of(node.type), node.op == Op::store ? 1 : 4));
       if (is_access(node) && graph_.buffers[buffer_of(graph_, node)].carried &&
           covers_buffer(graph_, node)) {
         found.carries_much =
@@ -78,9 +80,8 @@ class Unroller {
         const bool is_wide = inner_axis(node.dims) > 0;
         found.has_rows = found.has_rows || is_wide;
         found.stores_rows = found.stores_rows || (node.op == Op::store && is_wide);
-        found.operations += node.op == Op::map && is_transcendental(node.fn)
-                                ? tuning::transcendental_cost
-                                : 1;
+        found.operations +=
+            node.op == Op::map && is_transcendental(node.fn) ? tuning::transcendental_cost : 1;
       }
     }
     return found;
@@ -133,13 +134,14 @@ class Unroller {
       copy_trips(loop.begin, trips, node.block, to);
       return true;
     }
-    if (found.columns == 1 || found.has_rows || found.declares || range_of(graph_, count).high < found.columns ||
-        range_of(graph_, loop.begin).low < 0 || range_of(graph_, loop.end).low < 0 ||
+    if (found.columns == 1 || found.has_rows || found.declares ||
+        range_of(graph_, count).high < found.columns || range_of(graph_, loop.begin).low < 0 ||
+        range_of(graph_, loop.end).low < 0 ||
         found.columns * found.operations > tuning::most_copied_operations)
       return false;
-    const IndexId whole = indices.binary(
-        AtomKind::floor_div, indices.binary(AtomKind::max, count, indices.constant(0)),
-        indices.constant(found.columns));
+    const IndexId whole = indices.binary(AtomKind::floor_div,
+                                         indices.binary(AtomKind::max, count, indices.constant(0)),
+                                         indices.constant(found.columns));
     const IndexId rest = indices.add(loop.begin, indices.scale(whole, found.columns));
     to.push_back(add_loop(graph_, id, {false, false, loop.begin, rest, found.columns}));
     const Node made = graph_.nodes[to.back()];

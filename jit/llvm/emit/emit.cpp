@@ -191,10 +191,10 @@ class StatementEmitter {
     if (program_.facts(check.size).range.low < 0)
       size = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, size, frame_.i64(0));
     Value* worst = frame_.splat(frame_.index(check.high), lanes);
-    if (check.low != check.high)
-      worst = b_.CreateSelect(b_.CreateICmpULT(frame_.index(check.low), size), worst,
-                              frame_.index(check.low));
     Value* outside = b_.CreateICmpUGE(worst, frame_.splat(size, lanes));
+    Value* low_fails =
+        check.low == check.high ? nullptr : b_.CreateICmpUGE(frame_.index(check.low), size);
+    if (low_fails != nullptr) outside = b_.CreateOr(low_fails, outside);
     if (check.mask != none)
       outside = b_.CreateAnd(outside, frame_.splat(frame_.get(check.mask), lanes));
     Value* bits = b_.CreateBitCast(outside, b_.getIntNTy(lanes));
@@ -205,6 +205,8 @@ class StatementEmitter {
     frame_.scoped(
         [&] {
           frame_.start(fault);
+          if (low_fails != nullptr)
+            worst = b_.CreateSelect(low_fails, frame_.index(check.low), worst);
           if (lanes > 1)
             worst = b_.CreateExtractElement(
                 worst, b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits, b_.getTrue()));

@@ -64,9 +64,7 @@ class Context {
   std::map<NodeId, Box> boxes;
   /// Masked and gathered accesses to paged tensors go through the windows for each element.
   bool walks_windows = false;
-  NodeId nest = none;           ///< The first output of the nest at hand.
-  bool decodes = false;         ///< The nest at hand has a period.
-  std::int64_t panel_lead = 0;  ///< Of the nest at hand.
+  const Nest* nest = nullptr;  ///< The one at hand, if any.
 
  private:
   IndexId leaf(Atom atom);

@@ -51,8 +51,9 @@ VarId Evaluator::load(Address from, DType type, VarId mask, bool is_volatile) {
   const VarId result = b_.let("", type, 1, Load{from, mask, is_volatile});
   if (is_volatile) b_.add(Fence{});
   const auto is_read = [&](const auto& panels) { return panels.second == from.pointer; };
-  if (context_.panel_lead != 0 && std::ranges::any_of(context_.panels, is_read)) {
-    const std::int64_t lead = context_.panel_lead / size_of(program[from.pointer].type);
+  if (context_.nest != nullptr && context_.nest->panel_lead != 0 &&
+      std::ranges::any_of(context_.panels, is_read)) {
+    const std::int64_t lead = context_.nest->panel_lead / size_of(program[from.pointer].type);
     b_.add(Prefetch{{from.pointer, context_.program.integer(from.offset) + lead}});
   }
   return result;
@@ -60,7 +61,7 @@ VarId Evaluator::load(Address from, DType type, VarId mask, bool is_volatile) {
 
 void Evaluator::finish() {
   for (Statement& store : std::exchange(stores_, {})) {
-    store.as<Store>()->nest = context_.nest;
+    store.as<Store>()->nest = context_.nest->outputs[0];
     b_.add(std::move(store));
   }
 }
@@ -134,8 +135,8 @@ VarId Evaluator::map(const Use& use) {
       return value(choices[*condition != 0 ? 1 : 2]);
   }
   if (const DType from = graph_.nodes[node.operands[0]].type;
-      context_.decodes && node.fn == Fn::cast && is_integer(from) && size_of(from) < 4 &&
-      size_of(node.type) >= 4)
+      context_.nest != nullptr && context_.nest->period > 1 && node.fn == Fn::cast &&
+      is_integer(from) && size_of(from) < 4 && size_of(node.type) >= 4)
     return b_.apply(Fn::cast, node.type,
                     {in_whole_word(context_, *this, inputs_at(graph_, use)[0])});
   // A chain of maxima is cheaper taken together than two at a time.

@@ -292,12 +292,29 @@ class StepLowering {
         if (is_condition_of_loop(graph_, control.node)) b_.add(Break{});
       });
     }
-    if (!graph_.loops[node.loop()].is_while) return lower_loops({node.loop()}, 0, step.body);
+    if (!graph_.loops[node.loop()].is_while) return lower_serial(control, step.body);
     b_.nest(b_.loop("trip", program_.constant(0), program_.constant(INT64_MAX), 1, INT64_MAX), [&] {
       const auto is_parallel = [&](LoopId id) { return graph_.loops[id].parallel; };
       if (std::ranges::any_of(loops_around(graph_, node.block), is_parallel)) leave_after_fault();
       lower_body();
     });
+  }
+
+  void lower_serial(const Control& control, const std::vector<Step>& steps) {
+    const BlockId body = graph_.nodes[control.node].body;
+    const LoopId id = graph_.nodes[control.node].loop();
+    const Loop loop = graph_.loops[id];
+    const Integer count = context_.index(loop.end) - context_.index(loop.begin);
+    if (!control.often_runs_once || count.range().low == INT64_MIN)
+      return lower_loops({id}, 0, steps);
+    const auto once = [&] {
+      context_.bind({AtomKind::loop_start, id}, context_.index(loop.begin));
+      define({AtomKind::loop_length, id}, fmt::format("i{}.len", id), count);
+      lower_block({body}, steps);
+    };
+    b_.when(
+        {less(program_.constant(loop.step), count), true}, [&] { lower_loops({id}, 0, steps); },
+        [&] { b_.when({less(program_.constant(0), count)}, once); });
   }
 
   /// The loop may be waiting for something that a worker which has stopped will never do.

@@ -33,9 +33,7 @@ class NestLowering {
     folded_ = std::span(nest.loops).subspan(kept_.size());
     has_shapes_ = std::ranges::none_of(
         nest.outputs, [&](NodeId id) { return walks_windows(context, graph_.nodes[id]); });
-    context.nest = nest.outputs[0];
-    context.decodes = nest.period > 1;
-    context.panel_lead = nest.panel_lead;
+    context.nest = &nest;
     context.at(nest.outputs[0]);
   }
 

@@ -103,8 +103,7 @@ class Run {
       b_.add(Call{"tw_rt_fault",
                   {program_.value_of(worker), entry(kind), entry(node), entry(bound), worst,
                    max(size, 0)}});
-      const Integer one = program_.constant(1);
-      b_.add(Check{one, one, one, FaultKind::none});
+      b_.leave();
     });
   }
 

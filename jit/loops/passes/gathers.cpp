@@ -41,11 +41,12 @@ void add_check(Builder& b, Statement statement) {
   };
   const VarId index = b.apply(Fn::cast, DType::i32, {data});
   const Integer size = min(max(program.integer(check.size), 0), std::int64_t{1} << 62);
+  // Without a sign, what is below zero is beyond the end too.
+  const bool is_exact = rest.constant() == 0;
   const auto is_beyond = [&] {
-    // Without a sign, what is below zero is beyond the end too.
-    if (rest.constant() == 0)
+    if (is_exact)
       return b.apply(Fn::less_equal, DType::boolean,
-                     {b.from_index("", DType::u32, min(size, INT32_MAX)),
+                     {b.from_index("", DType::u32, min(size, std::int64_t{1} << 31)),
                       b.apply(Fn::cast, DType::u32, {index})});
     const VarId under = b.apply(Fn::less_equal, DType::boolean, {index, edge(rest * -1 - 1)});
     return b.apply(Fn::bit_or, DType::boolean,
@@ -53,12 +54,16 @@ void add_check(Builder& b, Statement statement) {
   };
   const VarId outside = b.both_masks(is_beyond(), check.mask);
   const VarId any = b.let("strays", DType::boolean, 1, Fold{Fn::max}, {outside});
-  b.nest(If{program.value_of(any), true}, [&] { b.add(std::move(statement)); });
+  b.nest(If{program.value_of(any), true}, [&] {
+    b.add(std::move(statement));
+    // What never comes back is laid out away from the loop.
+    if (is_exact) b.leave();
+  });
 }
 
 class GatherSplitter {
  public:
-  GatherSplitter(Builder& builder, const std::map<VarId, Interval>& leading)
+  GatherSplitter(Builder& builder, const std::map<VarId, IndexId>& leading)
       : b_(builder), program_(builder.program), leading_(leading) {}
 
   void run(Body& body) {
@@ -74,8 +79,8 @@ class GatherSplitter {
         continue;
       }
       if (const auto* load = statement.computes<Load>()) {
-        if (load->mask == none && !load->is_volatile && program_.is_dense(load->from.offset))
-          sources_[defined_by(statement)] = load->from;
+        if (!load->is_volatile && program_.is_dense(load->from.offset))
+          sources_[defined_by(statement)] = *load;
       } else if (statement.as<Store>() != nullptr || statement.as<Call>() != nullptr ||
                  !statement.body.empty()) {
         sources_.clear();
@@ -119,10 +124,10 @@ class GatherSplitter {
   /// Reading a lane again from where it came is quicker than taking it out of its register.
   VarId lane_of(VarId vector, int lane) {
     const auto found = sources_.find(vector);
-    if (found == sources_.end()) return b_.part(vector, lane, 1);
-    const Address from{found->second.pointer,
-                       program_.at_lane(found->second.offset, program_.constant(lane))};
-    return b_.let("", program_[vector].type, 1, Load{from});
+    if (found == sources_.end() || found->second.mask != none) return b_.part(vector, lane, 1);
+    const Address from = found->second.from;
+    return b_.let("", program_[vector].type, 1,
+                  Load{{from.pointer, program_.at_lane(from.offset, program_.constant(lane))}});
   }
 
   /// Each lane's `width` adjacent elements in turn.
@@ -165,13 +170,21 @@ class GatherSplitter {
                            ? DType::i32
                            : DType::i64;
     const VarId zero = b_.literal(program_[result].type, 0);
+    const bool is_live =
+        leading_.contains(load.mask) && program_.facts(leading_.at(load.mask)).range.low > 0;
+    // Offsets that were loaded under the same mask are zero already, and none is negative.
+    const auto loaded_as = program_.indices().as_atom(offset);
+    const bool is_zeroed = type == DType::i32 && loaded_as && is_leaf(loaded_as->kind) &&
+                           sources_.contains(loaded_as->a) &&
+                           sources_.at(loaded_as->a).mask == load.mask;
     const VarId loaded = b_.accumulator("gathered", zero, lanes);
     const VarId any = program_[load.mask].lanes == 1
                           ? load.mask
                           : b_.let("", DType::boolean, 1, Fold{Fn::max}, {load.mask});
-    const bool is_live = leading_.contains(load.mask) && leading_.at(load.mask).low > 0;
     b_.when({is_live ? program_.constant(1) : program_.value_of(any)}, [&] {
-      const VarId safe = b_.select(load.mask, b_.from_index("", type, offset), b_.literal(type, 0));
+      const VarId safe =
+          is_zeroed ? b_.apply(Fn::cast, DType::u32, {loaded_as->a})
+                    : b_.select(load.mask, b_.from_index("", type, offset), b_.literal(type, 0));
       const VarId all = elements({load.from.pointer, program_.value_of(safe)}, lanes, 1);
       b_.add(Assign{loaded, b_.select(load.mask, all, zero)});
     });
@@ -180,15 +193,15 @@ class GatherSplitter {
 
   Builder& b_;
   Program& program_;
-  const std::map<VarId, Interval>& leading_;
+  const std::map<VarId, IndexId>& leading_;
   Body waiting_;
-  std::map<VarId, Address> sources_;  ///< Of the vectors whose memory has not changed.
+  std::map<VarId, Load> sources_;  ///< Of the vectors whose memory has not changed.
 };
 
 }  // namespace
 
 void split_gathers(Program& program) {
-  const std::map<VarId, Interval> leading = leading_masks(program);
+  const std::map<VarId, IndexId> leading = leading_masks(program);
   for_each_body(program.body, [&](Body& body) {
     const auto has_data = [&](const Statement& statement) {
       const auto* check = statement.as<Check>();
@@ -196,10 +209,7 @@ void split_gathers(Program& program) {
              (check != nullptr && program.facts(check->low).has_data);
     };
     if (std::ranges::none_of(body, has_data)) return;
-    Body result;
-    Builder builder(program, result);
-    GatherSplitter(builder, leading).run(body);
-    body = std::move(result);
+    rebuild(program, body, [&](Builder& builder) { GatherSplitter(builder, leading).run(body); });
   });
 }
 

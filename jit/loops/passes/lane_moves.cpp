@@ -88,9 +88,9 @@ std::vector<VarId> interleave_pieces(Builder& builder, std::vector<VarId> vector
   return vectors;
 }
 
-std::map<VarId, Interval> leading_masks(const Program& program) {
+std::map<VarId, IndexId> leading_masks(const Program& program) {
   std::map<VarId, IndexId> indices;
-  std::map<VarId, Interval> masks;
+  std::map<VarId, IndexId> masks;
   for_each_statement(program.body, [&](const Statement& statement) {
     if (const auto* from = statement.computes<FromIndex>())
       indices[defined_by(statement)] = from->index;
@@ -102,7 +102,7 @@ std::map<VarId, Interval> leading_masks(const Program& program) {
         !program.is_dense(lane->second) || !program.indices().as_atom(lane->second))
       return;
     const Interval range = program.facts(count->second).range;
-    if (range.low >= 0 && range.high <= INT8_MAX) masks[defined_by(statement)] = range;
+    if (range.low >= 0 && range.high <= INT8_MAX) masks[defined_by(statement)] = count->second;
   });
   return masks;
 }

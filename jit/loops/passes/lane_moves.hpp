@@ -39,8 +39,8 @@ VarId pick_lanes(Builder& builder, const std::vector<VarId>& sources,
 /// turn. With as many vectors as a piece has lanes, this transposes each piece.
 std::vector<VarId> interleave_pieces(Builder& builder, std::vector<VarId> vectors, int piece);
 
-/// For each mask that holds in its first so many lanes, limits on how many those are.
-std::map<VarId, Interval> leading_masks(const Program& program);
+/// For each mask that holds in its first so many lanes, how many those are.
+std::map<VarId, IndexId> leading_masks(const Program& program);
 
 /// Tells the author that an access moves its lanes one by one.
 void remark_on_gather(Program& program, VarId pointer, bool stores, bool from_data, Location where);

@@ -55,6 +55,7 @@ class Promoter {
       const bool is_parallel = loop != nullptr && loop->work != 0;
       if (loop != nullptr && !is_parallel && !own.empty() && promote(builder, statement, own))
         continue;
+      if (!statement.otherwise.empty() && promote_versions(builder, statement, own)) continue;
       if (!statement.body.empty()) visit(statement.body, is_parallel ? std::set<VarId>() : own);
       if (!statement.otherwise.empty()) visit(statement.otherwise, own);
       builder.add(std::move(statement));
@@ -145,6 +146,16 @@ class Promoter {
              });
     });
     return uses;
+  }
+
+  /// A loop and a version of it for one trip share their registers.
+  bool promote_versions(Builder& b, const Statement& branch, const std::set<VarId>& own) {
+    const auto carries = [&](const Statement& one) {
+      return one.as<For>() != nullptr && !moves_through(one, own);
+    };
+    if (own.empty() || std::ranges::none_of(branch.body, carries)) return false;
+    const For once = b.loop("once", program_.constant(0), program_.constant(1), 1, 1);
+    return promote(b, {once, branch.where, {branch}}, own);
   }
 
   bool promote(Builder& b, const Statement& statement, std::set<VarId> own) {

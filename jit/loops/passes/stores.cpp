@@ -20,7 +20,7 @@ struct Column {
 /// they have one address, so only those must keep their order.
 class StoreShuffler {
  public:
-  StoreShuffler(Builder& builder, const std::map<VarId, Interval>& leading)
+  StoreShuffler(Builder& builder, const std::map<VarId, IndexId>& leading)
       : b_(builder), program_(builder.program), leading_(leading) {}
 
   void run(std::span<const Statement> stores) {
@@ -29,7 +29,7 @@ class StoreShuffler {
       const Store& store = *statement.as<Store>();
       if (store_leading_lanes(statement)) continue;
       const bool is_spread =
- store.lanes > 1 && store.cursor == none && !program_.is_dense(store.to.offset);
+          store.lanes > 1 && store.cursor == none && !program_.is_dense(store.to.offset);
       const std::vector<Part> parts =
           is_spread ? parts_of(program_, store.to, store.lanes, program_[store.value].type)
                     : std::vector<Part>();
@@ -40,8 +40,8 @@ class StoreShuffler {
           (store.mask != none && !std::ranges::all_of(parts, is_dense))) {
         if (is_spread) {
           flush();
-            remark_on_gather(program_, store.to.pointer, true,
-                             program_.facts(store.to.offset).has_data, b_.where);
+          remark_on_gather(program_, store.to.pointer, true,
+                           program_.facts(store.to.offset).has_data, b_.where);
         }
         b_.add(statement);
         continue;
@@ -65,13 +65,14 @@ class StoreShuffler {
   /// Without mask registers, a masked store is many times slower than two short ones.
   bool store_leading_lanes(const Statement& statement) {
     const Store& store = *statement.as<Store>();
-    const auto found = leading_.find(store.mask);
+    const auto live = leading_.contains(store.mask)
+                          ? program_.integer(leading_.at(store.mask)).constant()
+                          : std::nullopt;
     // What an arena holds is loaded again soon, or becomes a register, and both want whole vectors.
-    if (found == leading_.end() || found->second.low != found->second.high || store.is_volatile ||
-        program_[store.to.pointer].in_arena || program_.options.machine.masked_bytes ||
-        !program_.is_dense(store.to.offset))
+    if (!live || store.is_volatile || program_[store.to.pointer].in_arena ||
+        program_.options.machine.masked_bytes || !program_.is_dense(store.to.offset))
       return false;
-    const auto count = static_cast<int>(std::min<std::int64_t>(found->second.low, store.lanes));
+    const auto count = static_cast<int>(std::min<std::int64_t>(*live, store.lanes));
     const Integer first = program_.at_lane(store.to.offset, program_.constant(0));
     const VarId value = with_lanes(store.value, store.lanes);
     for (int done = 0; done < count;) {
@@ -191,14 +192,14 @@ class StoreShuffler {
 
   Builder& b_;
   Program& program_;
-  const std::map<VarId, Interval>& leading_;
+  const std::map<VarId, IndexId>& leading_;
   std::vector<Column> waiting_;
 };
 
 }  // namespace
 
 void shuffle_stores(Program& program) {
-  const std::map<VarId, Interval> leading = leading_masks(program);
+  const std::map<VarId, IndexId> leading = leading_masks(program);
   for_each_body(program.body, [&](Body& body, bool is_rare) {
     const std::size_t remarks = program.remarks.size();
     Body result;

@@ -187,10 +187,10 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
   const Integer end = program.integer(loop.end);
   Integer done = begin;
   std::int64_t left = loop.most;
-  enum class Part : std::uint8_t { whole, masked, overlapping };
+  enum class Part : std::uint8_t { whole, masked, last, overlapping };
   const auto add_loop = [&](Integer to, int lanes, int copies, Part part) {
     builder.where = statement.where;
-    const bool is_masked = part == Part::masked;
+    const bool is_masked = part == Part::masked || part == Part::last;
     const bool is_tail = lanes * copies < shape.lanes * shape.copies || part != Part::whole;
     For made =
         builder.loop(program[loop.counter].name + (is_tail ? ".tail" : ""), done, to, lanes, left);
@@ -202,7 +202,9 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
       VarId mask = none;
       if (is_masked) {
         const VarId lane = builder.from_index("", DType::i32, program.lane(lanes));
-        const VarId live = builder.from_index("", DType::i32, min(end - first, lanes));
+        const Integer count =
+            part == Part::last ? mod(end - begin - 1, lanes) + 1 : min(end - first, lanes);
+        const VarId live = builder.from_index("", DType::i32, count);
         mask = builder.apply(Fn::less, DType::boolean, {lane, live}, "live");
       }
       Widener widener(builder, lanes, mask, is_tail);
@@ -222,7 +224,7 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
       is_flat_reduction(statement.body)) {
     add_loop(begin + round_down(end - begin - 1, shape.lanes), shape.lanes, 1, Part::whole);
     left = 1;
-    return add_loop(done + 1, shape.lanes, 1, Part::masked);
+    return add_loop(done + 1, shape.lanes, 1, Part::last);
   }
   add_whole(shape.lanes, shape.copies);
   const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
