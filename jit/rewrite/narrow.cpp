@@ -1,5 +1,5 @@
 // Bytes are widened to 32 bits before they are added or multiplied, as in C++. Where the ranges of
-// the values show that 16 are enough, a register holds twice as many.
+// the values show that 16 or 8 are enough, a register holds twice or four times as many.
 #include <algorithm>
 
 #include "jit/rewrite/access.hpp"
@@ -32,6 +32,10 @@ class Narrower {
 
   static bool is_word(DType type) { return is_integer(type) && size_of(type) == 4; }
 
+  static bool is_shift(const Node& node) {
+    return is_map(node, Fn::shift_left) || is_map(node, Fn::shift_right);
+  }
+
   void visit(NodeId id) {
     const Node node = graph_.nodes[id];
     if (node.op == Op::literal && is_word(node.type)) {
@@ -57,8 +61,7 @@ class Narrower {
   }
 
   std::optional<Interval> range_of_result(const Node& node, Interval a, Interval b) const {
-    const bool shifts = is_map(node, Fn::shift_left) || is_map(node, Fn::shift_right);
-    if (shifts && (b.low != b.high || b.low > 14)) return {};
+    if (is_shift(node) && (b.low != b.high || b.low > 14)) return {};
     if (node.op == Op::map) return range_of_function(node.fn, a, b);
     if (node.op == Op::view) return may_fault(graph_, node) ? std::nullopt : std::optional(a);
     // An extreme of nothing is the limit of its type, and a long sum needs all of its bits.
@@ -83,7 +86,13 @@ class Narrower {
       return std::ranges::all_of(ranges, [&](Interval range) { return holds(type, range); });
     };
     if (!fits(DType::u16) && !fits(DType::i16)) return;
-    const DType half = fits(DType::i16) ? DType::i16 : DType::u16;
+    // No instruction multiplies or divides bytes.
+    const bool has_bytes = node.op == Op::map && node.fn != Fn::mul && node.fn != Fn::div &&
+                           node.fn != Fn::floor_div && node.fn != Fn::mod && node.fn != Fn::rem &&
+                           (!is_shift(node) || ranges[1].high < 8);
+    const DType half = has_bytes && fits(DType::u8) ? DType::u8
+                       : fits(DType::i16)           ? DType::i16
+                                                    : DType::u16;
     for (NodeId& operand : numbers) {
       const NodeId source = small_.at(operand).source;
       operand = editor_.add_map(Fn::cast, half, Dims(graph_.nodes[operand].dims), {source});

@@ -42,7 +42,7 @@ DataBounds index_positions(Graph& graph);
 /// Turns a reduction of a few terms into that many elementwise operations.
 void spell_out_reductions(Graph& graph);
 
-/// Does arithmetic on bytes in 16 bits, wherever its results fit.
+/// Does arithmetic on bytes in 8 or 16 bits, wherever its results fit.
 void narrow_integers(Graph& graph);
 
 /// Gives a store the axes of the reduction whose results it writes, where they differ only in axes

@@ -12,12 +12,27 @@
 namespace tilewright::detail {
 namespace {
 
+/// If a comparison with zero undoes the conversion of a bool: that bool. Otherwise `none`.
+NodeId tested_bool(const Graph& graph, const Node& node) {
+  const auto uncast = [&](NodeId id) {
+    while (is_map(graph.nodes[id], Fn::cast)) id = graph.nodes[id].operands[0];
+    return id;
+  };
+  const Node& source = graph.nodes[uncast(node.operands[0])];
+  const Node& zero = graph.nodes[uncast(node.operands[1])];
+  return source.type == DType::boolean && source.dims == node.dims && zero.op == Op::literal &&
+                 zero.bits() == 0
+             ? uncast(node.operands[0])
+             : none;
+}
+
 /// The earlier value that a node only repeats, or `none`.
 NodeId repeated_input(const Graph& graph, const Node& node) {
   const auto operand = [&](int i) -> const Node& { return graph.nodes[node.operands[i]]; };
   if (node.op == Op::transpose && operand(0).op == Op::transpose) return operand(0).operands[0];
   if (node.op == Op::view ? is_identity(graph, node) : is_map(node, Fn::cast))
     return operand(0).type == node.type && operand(0).dims == node.dims ? node.operands[0] : none;
+  if (is_map(node, Fn::not_equal)) return tested_bool(graph, node);
   if (!is_map(node, Fn::add)) return none;
   // A matmul's sum starts from zero already.
   for (const int side : {0, 1}) {

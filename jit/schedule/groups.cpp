@@ -82,7 +82,8 @@ class Grouper {
 
   void add_output(NodeId id) {
     const Op op = graph_.nodes[id].op;
-    if (op == Op::sort || op == Op::to_index || op == Op::print) {
+    if (op == Op::to_index) return add_aside({Single{id}}, effects_of(schedule_, {id}));
+    if (op == Op::sort || op == Op::print) {
       close_group();
       steps_.push_back({Single{id}});
       return;

@@ -83,6 +83,13 @@ class Shaper {
     own->shape.has_borders = profile_.has_borders && direction_.joined == 1;
     if (!block_registers(*own) && !take_whole_row(*own) && !share_loads(*own))
       widen(*own, is_unrolled);
+    NestLoop& last = nest_.loops.back();
+    const int sums = own->shape.lanes / vectors_.lanes * own->shape.copies * profile_.reductions;
+    last.shape.has_short_chains = !folds_ && contraction_ == nullptr && last.shape == LoopShape() &&
+                                  has_axis(nest_.reduced, last.axis) && sums * nest_.cost < chain_cost &&
+                                  std::ranges::all_of(nest_.loops, [&](const NestLoop& loop) {
+                                    return &loop == &*own || loop.shape.copies == 1;
+                                  });
   }
 
  private:
@@ -354,9 +361,15 @@ Choice choose_direction(const Schedule& schedule, const Nest& nest, const Profil
   }
   Choice best{{}, *vectors_along(machine, profile, {})};
   const int inner = inner_axis(nest.dims);
+  const bool only_gathers_rows = std::ranges::all_of(nest.outputs, [&](NodeId id) {
+    const Node& node = schedule.graph.nodes[id];
+    return !needs_order(schedule.graph, node) ||
+           (node.op == Op::load && !is_volatile(schedule.graph, node));
+  });
   for (int axis = inner; axis >= (across_rows ? 0 : 1); --axis) {
     if (nest.dims[axis].capacity == 1 || lanes_may_collide(schedule.graph, nest, axis)) continue;
-    for (int last = axis; last <= inner && !(profile.needs_order && axis < inner); ++last) {
+    if (profile.needs_order && axis < inner && (axis == 0 || !only_gathers_rows)) continue;
+    for (int last = axis; last <= inner; ++last) {
       const Direction direction{axis, last - axis + 1};
       const auto vectors =
           nest.dims[last].capacity > 1 ? vectors_along(machine, profile, direction) : std::nullopt;

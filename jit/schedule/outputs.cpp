@@ -185,10 +185,19 @@ class OutputChooser {
 
   /// A load is read in place unless its elements may have changed by then.
   void snapshot_overwritten_loads(NodeId output) {
+    std::set<NodeId> loads;
     for (const Read& read : expand(schedule_, output).reads) {
       if (read.from_buffer && !is_output_[read.use.node] && is_overwritten(read, output))
-        is_output_[read.use.node] = true;
+        loads.insert(read.use.node);
     }
+    // A stencil that works in place keeps its result, and not each tap.
+    const Node& node = graph_.nodes[output];
+    if (loads.size() > 1 && node.op == Op::store && !is_output_[node.operands[0]] &&
+        graph_.nodes[node.operands[0]].op == Op::map) {
+      is_output_[node.operands[0]] = true;
+      return snapshot_overwritten_loads(output);
+    }
+    for (const NodeId id : loads) is_output_[id] = true;
   }
 
   Schedule& schedule_;

@@ -133,7 +133,7 @@ int count_new(Graph& graph, const std::set<Element>& elements, int rank, int axi
   return count;
 }
 
-/// Sets each `run`. An axis whose step is 1 counts if it is short enough to be written out.
+/// Sets each `run`. Axes along memory count if they are short enough to be written out.
 void find_runs(const Graph& graph, Profile& profile) {
   std::map<std::tuple<BufferId, bool, std::vector<Term>>, std::set<std::int64_t>> reached;
   const auto elements = [&](const Traffic& one) -> std::set<std::int64_t>& {
@@ -146,10 +146,11 @@ void find_runs(const Graph& graph, Profile& profile) {
   };
   for (const Traffic& one : profile.traffic | std::views::filter(is_plain)) {
     std::int64_t count = 1;
-    for (int axis = 0; axis < std::ssize(one.steps); ++axis) {
-      if (one.steps[axis] == 1 && has_axis(profile.fixed, axis) &&
-          profile.sizes[axis] <= tuning::most_shuffled_step)
-        count = profile.sizes[axis];
+    for (auto axis = static_cast<int>(one.steps.size()); axis-- > 0;) {
+      if (one.steps[axis] == count && has_axis(profile.fixed, axis) &&
+          profile.sizes[axis] <= tuning::most_shuffled_step &&
+          count * profile.sizes[axis] <= tuning::most_unrolled)
+        count *= profile.sizes[axis];
     }
     while (count-- > 0) elements(one).insert(graph.indices[one.offset].constant + count);
   }

@@ -177,15 +177,19 @@ void emit_store(Frame& frame, const Store& store) {
     b.CreateStore(b.CreateAdd(count, added), frame.get(store.cursor));
     return;
   }
-  if (store.mask != none && (!adjoins || lanes == 1)) {
+  const bool is_all_or_none = adjoins && store.mask != none && frame.program[store.mask].lanes == 1;
+  if (store.mask != none && (!adjoins || is_all_or_none)) {
     // Dead lanes go to a spare slot. LLVM would branch on each, and data is hard to predict.
-    Value* spare = frame.splat(frame.local(value->getType()->getScalarType()), lanes);
-    pointer = b.CreateSelect(frame.splat(frame.get(store.mask), lanes), frame.splat(pointer, lanes),
-                             spare);
+    const int count = adjoins ? 1 : lanes;
+    Value* spare = frame.local(adjoins ? value->getType() : value->getType()->getScalarType());
+    pointer = b.CreateSelect(frame.splat(frame.get(store.mask), count), frame.splat(pointer, count),
+                             frame.splat(spare, count));
+    if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(pointer))
+      choice->setMetadata(llvm::LLVMContext::MD_unpredictable, llvm::MDNode::get(b.getContext(), {}));
   }
   if (!adjoins) {
     b.CreateMaskedScatter(value, frame.splat(pointer, lanes), unaligned);
-  } else if (store.mask != none && lanes > 1) {
+  } else if (store.mask != none && !is_all_or_none) {
     emit_masked_store(frame, value, pointer, mask_of(frame, store.mask, lanes));
   } else if (store.streams) {
     llvm::MDNode* one =
