@@ -88,8 +88,6 @@ constexpr std::size_t most_beside_division = 4;
 /// A sum starts afresh after this many additions in a chain, and the parts are then added up. The
 /// error grows with this number and not with the length, for one more addition in so many.
 constexpr std::int64_t longest_chain = 128;
-/// The CPU sees past a few chains of this length, and works on them together.
-constexpr std::int64_t short_chain = 16;
 
 // Tiles that loops carry.
 

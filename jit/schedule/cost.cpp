@@ -253,6 +253,9 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
   const double loops = times(~0U, false);
   if (scans) vector += loops * profile.exact_scans * 2 * std::log2(vectors.lanes);
   if (profile.has_float_chain) scalar = std::max(scalar, loops * chain_cost);
+  // A single vector of sums down the columns is one chain too.
+  if (profile.has_float_chain && profile.reduced == 1 && !folds && count <= vectors.lanes)
+    vector = std::max(vector, loops * chain_cost);
   if (direction.axis == none) return Vectors{.cost = once + scalar};
   const std::int64_t width = std::int64_t{vectors.lanes} * vectors.period;
   const auto left = static_cast<double>(count % width);

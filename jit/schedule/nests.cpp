@@ -83,13 +83,6 @@ class Shaper {
     own->shape.has_borders = profile_.has_borders && direction_.joined == 1;
     if (!block_registers(*own) && !take_whole_row(*own) && !share_loads(*own))
       widen(*own, is_unrolled);
-    NestLoop& last = nest_.loops.back();
-    const int sums = own->shape.lanes / vectors_.lanes * own->shape.copies * profile_.reductions;
-    last.shape.has_short_chains = !folds_ && contraction_ == nullptr && last.shape == LoopShape() &&
-                                  has_axis(nest_.reduced, last.axis) && sums * nest_.cost < chain_cost &&
-                                  std::ranges::all_of(nest_.loops, [&](const NestLoop& loop) {
-                                    return &loop == &*own || loop.shape.copies == 1;
-                                  });
   }
 
  private:

@@ -186,7 +186,7 @@ void Pacer::fetch_for_nest(const RowGroup& group, Nest& nest, const Profile& pro
   for (const Traffic& traffic : profile.traffic) {
     const Node& node = graph_.nodes[traffic.node];
     if (!in_hbm(graph_, node) || (schedule_.is_output[traffic.node] && node.op == Op::load) ||
-        traffic.varies != 3 || reach_of(graph_, node) != Reach::tile)
+        traffic.varies != 3 || node.dims.size() != 2 || reach_of(graph_, node) != Reach::tile)
       continue;
     const bool is_turned = traffic.steps[inner.axis] == 1;
     const int along = fixed_step(graph_, node, 1) == 1 ? 1 : 0;

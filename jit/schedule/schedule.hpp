@@ -44,8 +44,6 @@ struct LoopShape {
   bool fenced = false;
   bool interleaved =
       false;  ///< The copies take turns at each statement, so that what they share dies soon.
-  /// Too few sums are in flight, so they start afresh often, and the CPU overlaps the parts.
-  bool has_short_chains = false;
   bool has_borders = false;  ///< Clamps, masks or checks may matter only near its ends.
   auto operator<=>(const LoopShape&) const = default;
 };

@@ -53,9 +53,7 @@ Chains cascade_loop(Program& program, Statement& statement) {
     const std::int64_t trips = ceil_div(loop.most, loop.step * loop.shape.lanes);
     const std::int64_t each =
         std::ranges::max_element(chains, {}, &Chains::value_type::second)->second;
-    const std::int64_t longest =
-        loop.shape.has_short_chains ? tuning::short_chain : tuning::longest_chain;
-    const std::int64_t fitting = std::max<std::int64_t>(longest / each, 1);
+    const std::int64_t fitting = std::max<std::int64_t>(tuning::longest_chain / each, 1);
     if (trips <= fitting) {
       for (auto& [sum, length] : chains) length *= trips;
       break;

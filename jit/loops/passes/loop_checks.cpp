@@ -88,16 +88,26 @@ void add_early_checks(Builder& b, Statement& statement) {
   });
 }
 
-}  // namespace
-
-void hoist_checks(Program& program) {
-  rewrite_statements(program, [&](Builder& b, Statement& statement) {
-    const auto* loop = statement.as<For>();
-    if (loop != nullptr && loop->shape == LoopShape() && loop->most > tuning::usual_trips &&
-        length_of(program, statement.body) <= tuning::short_trip)
-      add_early_checks(b, statement);
-    return false;
+void hoist(Program& program, Body& body) {
+  rebuild(program, body, [&](Builder& b) {
+    for (Statement& statement : body) {
+      const auto* loop = statement.as<For>();
+      // The lanes of a vector cannot branch apart.
+      if (loop == nullptr || loop->shape.lanes == 1) {
+        hoist(program, statement.body);
+        hoist(program, statement.otherwise);
+      }
+      b.where = statement.where;
+      if (loop != nullptr && loop->shape == LoopShape() && loop->most > tuning::usual_trips &&
+          length_of(program, statement.body) <= tuning::short_trip)
+        add_early_checks(b, statement);
+      b.add(std::move(statement));
+    }
   });
 }
+
+}  // namespace
+
+void hoist_checks(Program& program) { hoist(program, program.body); }
 
 }  // namespace tilewright::detail::loops
