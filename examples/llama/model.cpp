@@ -17,7 +17,7 @@ using tw::Tensor;
 namespace {
 
 /// A longer prompt goes through the model in pieces, which bounds the activations' memory.
-constexpr std::int64_t tokens_in_pass = 128;
+constexpr std::int64_t tokens_in_pass = 512;
 
 tw::Options on_cpu(tw::Options options) {
   options.target = tw::Target::cpu();

@@ -102,6 +102,7 @@ loops::Program compile_to_loops(const Graph& graph, const CodeOptions& options,
   Schedule schedule;
   schedule.graph = graph;
   schedule.options = options;
+  schedule.written_loops = static_cast<LoopId>(graph.loops.size());
   for (const auto& [name, run] : graph_passes) {
     run(schedule);
     finished(name, schedule.graph);

@@ -84,7 +84,7 @@ class GridFormer {
 
   void note_serial_loops(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
-      if (is_parallel(step)) {
+      if (is_parallel(step) && loop_of(step) < schedule_.written_loops) {
         schedule_.remarks.push_back(
             {"serial-loop",
              "this parallel_for runs on one thread, since the one around it has work of its own, "

@@ -43,6 +43,7 @@ class TileCutter {
       const std::size_t first = next++;
       Survey best = best_cut({nodes[first]}, span);
       if (best.axis == none) {
+        if (!is_value(graph_.nodes[nodes[first]].op)) note_whole(nodes[first]);
         span.pass(nodes[first]);
         rebuilt.push_back(nodes[first]);
         continue;
@@ -63,6 +64,16 @@ class TileCutter {
   }
 
  private:
+  /// Notes the values that a statement which is not cut needs.
+  void note_whole(NodeId statement) {
+    for (std::vector<NodeId> pending = {statement}; !pending.empty();) {
+      const NodeId id = pending.back();
+      pending.pop_back();
+      if (whole_.insert(id).second)
+        std::ranges::copy(inputs_of(graph_.nodes[id]), std::back_inserter(pending));
+    }
+  }
+
   [[nodiscard]] bool is_plain_store(const Node& node) const {
     return node.op == Op::store && in_hbm(graph_, node) && !needs_order(graph_, node);
   }
@@ -102,7 +113,8 @@ class TileCutter {
       pending.pop_back();
       const Node& node = graph_.nodes[id];
       if (along != none && has_result(node) &&
-          !(has_pieces(node, along) && span.may_move(id, along, stores, axis)))
+          !(has_pieces(node, along) && (node.op != Op::matmul || !whole_.contains(id)) &&
+            span.may_move(id, along, stores, axis)))
         along = none;
       if (!seen.emplace(id, along).second || (along == none && node.block != span.block)) continue;
       (along == none ? found.left : found.moved) += work(id);
@@ -170,6 +182,7 @@ class TileCutter {
   Schedule& schedule_;
   Graph& graph_;
   std::set<BufferId> written_;
+  std::set<NodeId> whole_;
 };
 
 /// A load that only makes its checks is not needed where its pieces make them.

@@ -46,5 +46,7 @@ class Operands {
 
 /// Chooses for a scaled matmul.
 void choose_scaled(Schedule& schedule, Editor& editor, Operands& operands, NodeId id);
+/// How that multiplies.
+Product scaled_product(const Schedule& schedule, const Node& node);
 
 }  // namespace tilewright::detail

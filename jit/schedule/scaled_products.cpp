@@ -28,7 +28,7 @@ class ScaledChooser {
 
   void run() {
     Contraction& contraction = schedule_.contractions[id_];
-    const Product product = contraction.product = choose_product();
+    const Product product = contraction.product = scaled_product(schedule_, node_);
     const std::int64_t steps = product.depth();
     const auto bytes = operands_.decoder(node_.operands[1]);
     const auto scales = operands_.decoder(node_.operands[3]);
@@ -60,22 +60,6 @@ class ScaledChooser {
   }
 
  private:
-  [[nodiscard]] Product choose_product() const {
-    if (block_ % 4 != 0) return {nullptr, DType::i32, DType::i32};
-    ValueRanges ranges(graph_);
-    const auto with_zero = [&](int side) {
-      const Interval range = ranges.of(node_.operands[side]);
-      return Interval{std::min(range.low, 0L), std::max(range.high, 0L)};
-    };
-    const Product best =
-        best_byte_product(schedule_.options.machine, graph_.nodes[node_.operands[0]].type,
-                          with_zero(0), with_zero(1));
-    // Many rows repay widening B once, as its panels are filled.
-    if (best.splits && node_.dims[0].capacity >= tuning::many_rows)
-      return {best.instruction, DType::i16, DType::i16};
-    return best;
-  }
-
   IndexId live_length() {
     IndexId length = domain_of(graph_, id_)[2].length;
     for (const int side : {0, 1}) {
@@ -163,6 +147,23 @@ class ScaledChooser {
 };
 
 }  // namespace
+
+Product scaled_product(const Schedule& schedule, const Node& node) {
+  if (std::min(node.scaling().of_a, node.scaling().of_b) % 4 != 0)
+    return {nullptr, DType::i32, DType::i32};
+  ValueRanges ranges(schedule.graph);
+  const auto with_zero = [&](int side) {
+    const Interval range = ranges.of(node.operands[side]);
+    return Interval{std::min(range.low, 0L), std::max(range.high, 0L)};
+  };
+  const Product best =
+      best_byte_product(schedule.options.machine, schedule.graph.nodes[node.operands[0]].type,
+                        with_zero(0), with_zero(1));
+  // Many rows repay widening B once, as its panels are filled.
+  if (best.splits && node.dims[0].capacity >= tuning::many_rows)
+    return {best.instruction, DType::i16, DType::i16};
+  return best;
+}
 
 void choose_scaled(Schedule& schedule, Editor& editor, Operands& operands, NodeId id) {
   ScaledChooser(schedule, editor, operands, id).run();

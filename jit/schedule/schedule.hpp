@@ -193,6 +193,7 @@ struct Remark {
 struct Schedule {
   Graph graph;  ///< Rewritten: ids no longer follow program order.
   CodeOptions options;
+  LoopId written_loops = INT32_MAX;  ///< The kernel's author wrote so many, and passes the rest.
   std::vector<Step> steps;
   std::vector<bool> is_output;             ///< For each node.
   std::map<NodeId, Expansion> expansions;  ///< Of each output.

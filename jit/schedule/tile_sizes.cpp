@@ -7,6 +7,7 @@
 #include "jit/rewrite/edit.hpp"
 #include "jit/rewrite/slices.hpp"
 #include "jit/schedule/carried_tiles.hpp"
+#include "jit/schedule/operands.hpp"
 #include "jit/schedule/passes.hpp"
 #include "jit/schedule/reads.hpp"
 #include "jit/schedule/strides.hpp"
@@ -108,6 +109,14 @@ class TileSizer {
     resize(graph_, loop, std::max<std::int64_t>(size, 2));
   }
 
+  /// Of an element of a matmul's B.
+  [[nodiscard]] std::int64_t packed_bytes(NodeId id) const {
+    const Node& node = graph_.nodes[id];
+    const DType type = graph_.nodes[node.operands[1]].type;
+    return size_of(node.is_scaled() ? scaled_product(schedule_, node).b
+                                    : best_product(machine_, type, type, node.type).b);
+  }
+
   /// B's block fills half of the second-level cache and all the rows pass over it.
   void tile_matmul(NodeId id) {
     const LoopId m = loop_along(id, 0, 0);
@@ -116,11 +125,7 @@ class TileSizer {
     const auto dim = [&](int operand, int axis) {
       return graph_.nodes[graph_.nodes[id].operands[operand]].dims[axis];
     };
-    const DType type = graph_.nodes[graph_.nodes[id].operands[1]].type;
-    const std::int64_t bytes =
-        graph_.nodes[id].is_scaled()
-            ? 1
-            : size_of(best_product(machine_, type, type, graph_.nodes[id].type).b);
+    const std::int64_t bytes = packed_bytes(id);
     const std::int64_t rows = m == none ? most_live(dim(0, 0)) : count_of(m);
     const bool streams = rows <= few_rows;
     const std::int64_t width = block_bytes() / size_of(graph_.nodes[id].type);
@@ -132,8 +137,11 @@ class TileSizer {
       set_size(k, even_piece(count_of(k), most, 16));
     }
     if (n != none) {
-      const std::int64_t depth = most_live(dim(0, 1));
-      const std::int64_t fitting = machine_.l2_bytes / 2 / (depth * bytes) / width * width;
+      std::int64_t column = 0;
+      for (const NodeId one : matmuls_in_[n])
+        column +=
+            most_live(graph_.nodes[graph_.nodes[one].operands[0]].dims[1]) * packed_bytes(one);
+      const std::int64_t fitting = machine_.l2_bytes / 2 / column / width * width;
       // Streamed rows should be as long as sharing them among the workers allows.
       const std::int64_t shared = std::clamp<std::int64_t>(
           ceil_div(count_of(n), schedule_.options.threads), 4 * width, longest_streamed_row);
