@@ -111,6 +111,8 @@ constexpr std::int64_t most_copied_operations = 128;
 
 /// With no more elements in any tile, an iteration cannot fill the lanes or repay its checks.
 constexpr std::int64_t tiny_tile = 32;
+/// Fewer iterations would not fill the lanes either.
+constexpr std::int64_t least_batch = 16;
 /// A matmul of more multiplications than this does better in a register block of its own.
 constexpr std::int64_t tiny_product = 8;
 

@@ -25,7 +25,7 @@ class Batcher {
   bool is_possible() {
     const Loop loop = graph_.loops[loop_];
     const Interval count = range_of(graph_, indices_.sub(loop.end, loop.begin));
-    return loop.parallel && !loop.tiled && loop.step == 1 && count.high >= tuning::cut_rows &&
+    return loop.parallel && !loop.tiled && loop.step == 1 && count.high >= tuning::least_batch &&
            std::ranges::all_of(nodes_in(graph_, body_), [&](NodeId id) { return fits(id); });
   }
 

@@ -89,14 +89,12 @@ void Pacer::pace(RowGroup& group, const std::vector<Profile>& profiles,
     fetch_for_nest(group, group.nests[i], profiles[i]);
   const bool has_prefetches =
       std::ranges::any_of(group.nests, [](const Nest& nest) { return !nest.prefetches.empty(); });
+  if (!has_prefetches && pipeline_stencils(group, profiles)) return fetch_along_rows(group);
   if (group.nests[0].dims[0].capacity == 1 || (is_height_fixed && group.nests.size() > 1) ||
       has_prefetches)
     return;
   if (may_outgrow_cache() && !is_height_fixed && fetch_gathered_rows(group)) return;
-  if (group.nests.size() == 1 || pipeline(group)) {
-    if (bytes_reached_ > static_cast<double>(beyond_caches(machine_))) fetch_along_rows(group);
-    return;
-  }
+  if (group.nests.size() == 1 || pipeline(group)) return fetch_along_rows(group);
   group.height = height_of(group);
   if (may_outgrow_cache()) group.height == 1 ? fetch_next_row(group) : fetch_next_rows(group);
 }
@@ -131,6 +129,30 @@ bool Pacer::pipeline(RowGroup& group) const {
   for (std::size_t i = 0; i < group.nests.size(); ++i)
     group.nests[i].lead = std::min(stages.end() - std::ranges::upper_bound(stages, i), count - 1);
   group.stages = stages;
+  group.height = 1;
+  return true;
+}
+
+// The stages of a chain of stencils lean on different parts of the CPU, and of memory.
+bool Pacer::pipeline_stencils(RowGroup& group, const std::vector<Profile>& profiles) const {
+  std::vector<Nest>& nests = group.nests;
+  const auto count = std::ssize(nests);
+  const auto suits = [&](const Nest& nest) {
+    return nest.dims.size() == 2 && nest.loops.size() == 2 && row_length(nest) > short_row &&
+           nest.vector_loop() == &nest.loops[1] && (nest.reduced | nest.sequential) == 0 &&
+           graph_.indices.as_constant(nest.dims[1].length) == row_length(nest) &&
+           is_alike(nest.dims, nests[0].dims) && nest.loops[1] == nests[0].loops[1] &&
+           nest.dims[0].capacity >= count * least_rows_per_stage;
+  };
+  const auto is_plain = [](const Profile& one) { return !one.has_borders && !one.needs_order; };
+  if (count < 2 || count > most_stages || !std::ranges::all_of(nests, suits) ||
+      !std::ranges::all_of(profiles, is_plain) ||
+      std::ranges::all_of(nests, [&](const Nest& nest) { return nest.dims == nests[0].dims; }))
+    return false;
+  for (std::ptrdiff_t i = 0; i < count; ++i) {
+    nests[i].lead += count - 1 - i;
+    group.stages.push_back(i);
+  }
   group.height = 1;
   return true;
 }
@@ -327,7 +349,9 @@ void Pacer::fetch_along_rows(RowGroup& group) const {
     cost += nest.cost;
     loads.merge(loads_in(nest));
   }
-  if (cost < cheapest_to_fetch_for) return;
+  if (cost < cheapest_to_fetch_for ||
+      bytes_reached_ <= static_cast<double>(beyond_caches(machine_)))
+    return;
   Nest& first = *std::ranges::max_element(group.nests, {}, row_length);
   std::erase_if(loads, [&](NodeId id) { return graph_.nodes[id].dims != first.dims; });
   keep_foremost(graph_, loads, schedule_);

@@ -18,6 +18,7 @@ class Pacer {
 
  private:
   bool pipeline(RowGroup& group) const;
+  bool pipeline_stencils(RowGroup& group, const std::vector<Profile>& profiles) const;
   [[nodiscard]] std::int64_t height_of(const RowGroup& group) const;
   /// Where the arguments are in the second-level cache, prefetches only take up issue slots.
   [[nodiscard]] bool may_outgrow_cache() const;

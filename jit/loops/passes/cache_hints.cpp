@@ -71,29 +71,28 @@ void add_streamed(Builder& builder, std::span<const Statement> stores) {
 
 void place_cache_hints(Program& program) {
   for_each_body(program.body, [&](Body& body) {
-    Body result;
-    result.reserve(body.size());
-    Builder builder(program, result);
-    std::vector<Address> issued;
-    for (auto next = body.begin(); next != body.end();) {
-      const auto first = next++;
-      builder.where = first->where;
-      if (const auto* prefetch = first->as<Prefetch>()) {
-        add_prefetches(builder, *prefetch, issued);
-      } else if (can_stream(program, *first)) {
-        next = std::find_if_not(next, body.end(), [&](const Statement& other) {
-          return can_stream(program, other) &&
-                 bytes_between(program, first->as<Store>()->to, other.as<Store>()->to).value_or(1) %
-                         streamed_alignment ==
-                     0;
-        });
-        add_streamed(builder, {first, next});
-      } else {
-        if (auto* store = first->as<Store>()) store->may_stream = none;
-        builder.add(std::move(*first));
+    rebuild(program, body, [&](Builder& builder) {
+      std::vector<Address> issued;
+      for (auto next = body.begin(); next != body.end();) {
+        const auto first = next++;
+        builder.where = first->where;
+        if (const auto* prefetch = first->as<Prefetch>()) {
+          add_prefetches(builder, *prefetch, issued);
+        } else if (can_stream(program, *first)) {
+          next = std::find_if_not(next, body.end(), [&](const Statement& other) {
+            return can_stream(program, other) &&
+                   bytes_between(program, first->as<Store>()->to, other.as<Store>()->to)
+                               .value_or(1) %
+                           streamed_alignment ==
+                       0;
+          });
+          add_streamed(builder, {first, next});
+        } else {
+          if (auto* store = first->as<Store>()) store->may_stream = none;
+          builder.add(std::move(*first));
+        }
       }
-    }
-    body = std::move(result);
+    });
   });
 }
 

@@ -117,23 +117,21 @@ class Run {
 
 void merge_checks(Program& program) {
   for_each_body(program.body, [&](Body& body) {
-    Body result;
-    result.reserve(body.size());
-    Builder builder(program, result);
-    for (auto first = body.begin(); first != body.end();) {
-      Run run(builder);
-      auto last =
-          std::find_if_not(first, body.end(), [&](const Statement& one) { return run.add(one); });
-      builder.where = first->where;
-      if (run.is_worth_merging()) {
-        run.merge();
-      } else {
-        last = std::max(last, first + 1);
-        std::move(first, last, std::back_inserter(result));
+    rebuild(program, body, [&](Builder& builder) {
+      for (auto first = body.begin(); first != body.end();) {
+        Run run(builder);
+        auto last =
+            std::find_if_not(first, body.end(), [&](const Statement& one) { return run.add(one); });
+        builder.where = first->where;
+        if (run.is_worth_merging()) {
+          run.merge();
+        } else {
+          last = std::max(last, first + 1);
+          std::move(first, last, std::back_inserter(builder.body()));
+        }
+        first = last;
       }
-      first = last;
-    }
-    body = std::move(result);
+    });
   });
 }
 

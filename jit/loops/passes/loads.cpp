@@ -234,15 +234,13 @@ void shuffle_loads(Program& program) {
       return s.as<Let>() == nullptr && s.as<Accumulate>() == nullptr && s.as<Assign>() == nullptr &&
              s.as<Prefetch>() == nullptr;
     };
-    Body result;
-    result.reserve(body.size());
-    Builder builder(program, result);
-    for (auto first = body.begin(); first != body.end();) {
-      const auto last = std::find_if(first + 1, body.end(), ends_run);
-      LoadShuffler(builder).run({first, last});
-      first = last;
-    }
-    body = std::move(result);
+    rebuild(program, body, [&](Builder& builder) {
+      for (auto first = body.begin(); first != body.end();) {
+        const auto last = std::find_if(first + 1, body.end(), ends_run);
+        LoadShuffler(builder).run({first, last});
+        first = last;
+      }
+    });
     if (is_rare) program.remarks.resize(remarks);
   });
 }

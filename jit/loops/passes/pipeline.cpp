@@ -10,11 +10,29 @@ bool is_stage(const Statement& statement) {
   return statement.as<If>() != nullptr && statement.as<If>()->is_stage;
 }
 
+/// The columns that a stage has past those of the others.
+void add_rest(Program& program, const Statement& statement, Integer begin, Copier copier,
+              Body& to) {
+  Builder b(program, to);
+  b.where = statement.where;
+  const For& loop = *statement.as<For>();
+  For rest = b.loop(program[loop.counter].name, begin, program.integer(loop.end), 1, loop.most);
+  copier.rename(loop.counter, rest.counter);
+  b.add(rest).body = copier.copy(statement.body);
+}
+
 /// What each stage does before its loop, then one loop for all, then what each does after.
 Body fused(Program& program, std::span<const Statement> stages) {
   Body before;
   Body after;
   std::optional<Statement> shared;
+  std::optional<Integer> end;
+  for (const Statement& stage : stages) {
+    for (const Statement& statement : stage.body) {
+      if (const auto* loop = statement.as<For>(); loop != nullptr && loop->is_stage)
+        end = min(end.value_or(program.integer(loop->end)), program.integer(loop->end));
+    }
+  }
   for (const Statement& stage : stages) {
     Copier copier(program);
     Body* target = &before;
@@ -28,6 +46,10 @@ Body fused(Program& program, std::span<const Statement> stages) {
       copier.rename(loop->counter, defined_by(*shared));
       for (const Statement& inner : statement.body) copier.copy(inner, shared->body);
       target = &after;
+      if (end && loop->end != end->id) {
+        shared->as<For>()->end = *end;
+        add_rest(program, statement, *end, copier.forked(), after);
+      }
     }
   }
   if (shared) before.push_back(std::move(*shared));

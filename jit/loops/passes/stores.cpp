@@ -202,22 +202,20 @@ void shuffle_stores(Program& program) {
   const std::map<VarId, IndexId> leading = leading_masks(program);
   for_each_body(program.body, [&](Body& body, bool is_rare) {
     const std::size_t remarks = program.remarks.size();
-    Body result;
-    result.reserve(body.size());
-    Builder builder(program, result);
-    for (auto first = body.begin(); first != body.end();) {
-      const auto last = std::find_if_not(first, body.end(), [&](const Statement& statement) {
-        const auto* store = statement.as<Store>();
-        return store != nullptr && store->nest == first->as<Store>()->nest;
-      });
-      if (first == last) {
-        builder.add(std::move(*first++));
-        continue;
+    rebuild(program, body, [&](Builder& builder) {
+      for (auto first = body.begin(); first != body.end();) {
+        const auto last = std::find_if_not(first, body.end(), [&](const Statement& statement) {
+          const auto* store = statement.as<Store>();
+          return store != nullptr && store->nest == first->as<Store>()->nest;
+        });
+        if (first == last) {
+          builder.add(std::move(*first++));
+          continue;
+        }
+        StoreShuffler(builder, leading).run({first, last});
+        first = last;
       }
-      StoreShuffler(builder, leading).run({first, last});
-      first = last;
-    }
-    body = std::move(result);
+    });
     if (is_rare) program.remarks.resize(remarks);
   });
 }

@@ -89,15 +89,18 @@ TEST_CASE("A scan goes on from a ragged interior into the border") {
 TEST_CASE("Tiles of two types take turns at one address") {
   EVERYWHERE(options);
   const detail::ScopedDevice small_pages({256, true});
-  const auto body = [](In<std::int8_t> b, Out<int> sums, Out<int> before) {
+  const auto body = [](In<std::int8_t> b, Out<int> sums, Out<int> before, Out<int> counts) {
     parallel_for(tiles(11, 6), [&](const Slice& s) {
-      const Tile ones = full<std::int8_t>({s, s}, 1);
-      store(before(s, s), fetch_add(sums(s, s), matmul(ones, load(b(s, s)))));
+      Tile count = zeros<int>({1, s});
+      serial_for(counts.extent(0), [&](const Index&) { count += 1; });
+      const Tile old = fetch_add(sums(s, s), matmul(full<std::int8_t>({s, s}, 1), load(b(s, s))));
+      store(counts(s), count);
+      store(before(s, s), old);
     });
   };
   const Tensor sums = Tensor::zeros<int>({11, 11});
   kernel("turns", body, options)(tensor_of(DType::i8, {11, 11}, std::vector<double>(121, 2)), sums,
-                                 Tensor::zeros<int>({11, 11}));
+                                 Tensor::zeros<int>({11, 11}), Tensor::zeros<int>({11}));
   std::vector<double> expected(121);
   for (int at = 0; at < 121; ++at) {
     if ((at / 11 < 6) == (at % 11 < 6)) expected[at] = at / 11 < 6 ? 12 : 10;

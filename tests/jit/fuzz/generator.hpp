@@ -75,6 +75,8 @@ struct Variable {
   bool read = false;
 };
 
+Statement assignment(const Variable& variable, const Expr& value);
+
 /// What an access is for.
 struct Purpose {
   bool writes = false;
@@ -205,6 +207,13 @@ class Generator {
   void branch();
   void take();
   void grid_of_products();
+
+  // motifs.cpp
+  /// A parallel loop over tiles of a few elements.
+  void tiny_iterations();
+  /// A serial loop that carries a column through the columns of two tensors.
+  void along_columns();
+  void compact();
 
   // statements.cpp
   void statements(int low, int high);

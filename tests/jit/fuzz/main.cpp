@@ -78,7 +78,10 @@ std::vector<Configuration> configurations_for(const Settings& settings, std::uin
   std::vector<Configuration> all =
       settings.foreign ? foreign_configurations() : every_configuration();
   if (settings.everywhere) return all;
-  return {all[seed % all.size()]};
+  // Small pages take a second compilation, so three kernels in four have large ones.
+  Configuration one = all[seed % all.size()];
+  if (seed / all.size() % 8 >= 3) one.page_bytes = 0;
+  return {one};
 }
 
 /// Runs kernels from `progress.seed` on, up to the first failure.

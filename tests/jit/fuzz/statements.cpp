@@ -12,10 +12,6 @@ Code<AnyTile*> named(const Variable& variable) {
           [id = variable.id](Names& names) { return names.tiles.at(id).get(); }};
 }
 
-Statement assignment(const Variable& variable, const Expr& value) {
-  return code<void>("{} = {};\n", std::mem_fn(&AnyTile::assign), named(variable), value);
-}
-
 Statement addition(const Variable& variable, const Expr& value) {
   return code<void>("{} += {};\n", std::mem_fn(&AnyTile::add), named(variable), value);
 }
@@ -30,6 +26,10 @@ Code<AnyView> allocated(int id) {
 }
 
 }  // namespace
+
+Statement assignment(const Variable& variable, const Expr& value) {
+  return code<void>("{} = {};\n", std::mem_fn(&AnyTile::assign), named(variable), value);
+}
 
 void Generator::statements(int low, int high) {
   choose_.repeat(low, high, [&] {
@@ -50,7 +50,8 @@ void Generator::statement() {
                             : nesting == 2 && trips() <= 4 ? 1
                                                            : 0,
                             variables_.empty() ? 0 : 8, loops * 5, loops * (1 + rare), 3, 7, rare,
-                            loops * 4, loops * rare / 2, pixels_ / 2})) {
+                            loops * 4, loops * rare / 2, pixels_ / 2, top ? 5 : 0, top ? 3 : 0,
+                            top ? 2 : 0})) {
     case 0: return exotic(2) ? write_sorted() : write();
     case 1: {
       const Shape shape = some_shape();
@@ -80,7 +81,10 @@ void Generator::statement() {
     case 9: return take();
     case 10: return carry();
     case 11: return rotate_blocks();
-    default: return interleave();
+    case 12: return interleave();
+    case 13: return tiny_iterations();
+    case 14: return along_columns();
+    default: return compact();
   }
 }
 

@@ -243,26 +243,54 @@ TEST_CASE_METHOD(Sample, "runs: a loop that divides its counter gets a trip for 
   )");
 }
 
-TEST_CASE_METHOD(Sample, "compaction: a store at a running count of its mask is marked") {
+TEST_CASE_METHOD(Sample,
+                 "compaction: a store at a running count of its mask goes through a buffer") {
   const bool counts_mask = GENERATE(true, false);
   const VarId count = sum(1, DType::i32);
-  loop("i", n, [&](Integer i) {
+  loop("i", number(64), [&](Integer i) {
     const VarId value = load("value", x, i);
     const VarId kept = b.apply(Fn::less, DType::boolean, {value, b.literal(DType::f32, 0)}, "kept");
     const VarId step = b.apply(Fn::cast, DType::i32, {counts_mask ? kept : value}, "step");
     const VarId place =
         b.let("place", DType::i32, 1, Apply{.fn = Fn::add, .is_scan = true}, {read(count), step});
-    store(y, program.value_of(place), value).mask = kept;
+    const Integer at = program.value_of(place);
+    b.add(Check{.low = at, .high = at, .size = n, .mask = kept});
+    store(y, at, value).mask = kept;
   }).shape.lanes = 8;
-  if (!counts_mask) return check_left_alone(find_compaction);
-  check_pass(find_compaction, R"(
+  if (!counts_mask) return check_left_alone(buffer_compaction);
+  check_pass(buffer_compaction, R"(
     sum: var i32 = 0
-    for i in [0, n) (8 lanes):
+    step: i32 = cast<i32>(1)
+    place: i32 = add(sum, step)
+    y.kept = allocate f32[72]
+    kept: var i64 = 0
+    for i in [0, 64) (8 lanes):
       value: f32 = x[i]
-      kept: bool = less(value, 0)
-      step: i32 = cast<i32>(kept)
-      place: i32 = add(sum, step)
-      compact y[place] = value where kept
+      kept'1: bool = less(value, 0)
+      step'1: i32 = cast<i32>(kept'1)
+      place'1: i32 = add(sum, step'1)
+      append value to y.kept at kept where kept'1
+    count: i64 = kept
+    if count > 0:
+      check place to min(n, place + count - 1) in [0, n)
+      for copied in [0, count) (8 lanes, masked tail):
+        y[place + copied] = y.kept[copied]
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "loop-checks: an index that moves evenly is tested at its ends") {
+  const bool is_even = GENERATE(true, false);
+  loop("i", number(100), [&](Integer i) {
+    check(is_even ? i * 2 : i * i, n);
+    copy(y, x, i);
+  });
+  if (!is_even) return check_left_alone(hoist_checks);
+  check_pass(hoist_checks, R"(
+    rarely if n - 1 < 0 or n - 1 < 198:
+      for checked in [0, 100):
+        check 2*checked in [0, n)
+    for i in [0, 100):
+      y[i] = x[i]
   )");
 }
 
