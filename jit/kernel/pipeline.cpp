@@ -80,15 +80,10 @@ void make_code(const Definition& definition, Variant& variant, Stopwatch& stopwa
 }  // namespace
 
 void compile_for_paged_tensors(const Variant& variant) {
-  Variant paged;
-  paged.traced = variant.traced;
-  paged.plan = variant.plan;
-  paged.code_options = variant.code_options;
-  paged.code_options.paged = true;
+  CodeOptions options = variant.code_options;
+  options.paged = true;
   Stopwatch stopwatch;
-  variant.paged_code = load(paged.plan.graph, paged.code_options, stopwatch).first;
-  paged.passes = stopwatch.laps();
-  dump_if_asked(paged);
+  variant.paged_code = load(variant.plan.graph, options, stopwatch).first;
   variant.has_paged_code.store(true, std::memory_order_release);
 }
 

@@ -67,20 +67,13 @@ void split(Builder& b, const Statement& statement, Division division) {
   const std::int64_t length = division.length;
   const Integer begin = program.integer(loop.begin) + division.shift;
   const Integer end = program.integer(loop.end) + division.shift;
-  b.where = statement.where;
-  For runs = b.loop("run", floor_div(begin, length), floor_div(end + (length - 1), length), 1,
-                    (loop.most / length) + 2);
-  // Finding a short run takes longer than copying it, unless its number is a constant.
-  if (const auto count = (program.integer(runs.end) - program.integer(runs.begin)).constant();
-      count > 0 && count <= tuning::most_written_out && length <= 4L * loop.shape.register_lanes)
-    runs.shape.copies = static_cast<int>(count.value_or(1));
-  b.nest(runs, [&] {
-    const Integer start = program.value_of(runs.counter) * length;
-    const Integer first =
+  const auto add_run = [&](Integer run) {
+    const Integer start = run * length;
+    const Integer from =
         begin.multiple() % length == 0 ? program.constant(0) : max(begin - start, 0);
-    const Integer last =
+    const Integer to =
         end.multiple() % length == 0 ? program.constant(length) : min(end - start, length);
-    For made = b.loop(program[loop.counter].name, first, last, 1, length);
+    For made = b.loop(program[loop.counter].name, from, to, 1, length);
     made.shape = shape_of_part(loop.shape, statement.body);
     made.is_run = true;
     while (made.shape.lanes > made.shape.register_lanes && length % made.shape.lanes * 8 > length)
@@ -90,7 +83,17 @@ void split(Builder& b, const Statement& statement, Division division) {
     Body body = copier.copy(statement.body);
     keep_stores_inside(body);
     b.add(made).body = std::move(body);
-  });
+  };
+  const Integer first = floor_div(begin, length);
+  const Integer last = floor_div(end + (length - 1), length);
+  // Finding a short run takes longer than copying it, unless its number is a constant.
+  if (const auto count = (last - first).constant();
+      count > 0 && count <= tuning::most_written_out && length <= 4L * loop.shape.register_lanes) {
+    for (std::int64_t run = 0; run < count; ++run) add_run(first + run);
+    return;
+  }
+  const For runs = b.loop("run", first, last, 1, (loop.most / length) + 2);
+  b.nest(runs, [&] { add_run(program.value_of(runs.counter)); });
 }
 
 }  // namespace

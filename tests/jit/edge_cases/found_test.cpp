@@ -86,6 +86,20 @@ TEST_CASE("A scan goes on from a ragged interior into the border") {
   CHECK(difference(y, expected) == "");
 }
 
+TEST_CASE("A scan keeps its order where the rows that it reads come in short runs") {
+  EVERYWHERE(options, Target::cpu());
+  const auto body = [](In<int> x, Out<int> y) {
+    store(y(all), cumsum(load(x.windows(0, 24, 25).reshape({-1})(all)), 1));
+  };
+  std::vector<double> counting(49);
+  std::iota(counting.begin(), counting.end(), 0);
+  const Tensor y = Tensor::zeros<int>({48});
+  kernel("scan", body, options)(tensor_of(DType::i32, {49}, counting), y);
+  counting.erase(counting.begin() + 24);
+  std::partial_sum(counting.begin(), counting.end(), counting.begin());
+  CHECK(difference(y, counting) == "");
+}
+
 TEST_CASE("Tiles of two types take turns at one address") {
   EVERYWHERE(options);
   const detail::ScopedDevice small_pages({256, true});

@@ -315,7 +315,7 @@ TEST_CASE_METHOD(Sample, "checks: a run of checks is tested by its extremes") {
           checks.load'4: i64 = checks[6*check + 4]
           checks.load'5: i64 = checks[6*check + 5]
           tw_rt_fault(worker, checks.load'3, checks.load'4, checks.load'5, worst, max(0, size))
-          leave if another worker has set 1
+          leave
   )");
 }
 
