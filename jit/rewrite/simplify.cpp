@@ -12,17 +12,23 @@
 namespace tilewright::detail {
 namespace {
 
+NodeId uncast(const Graph& graph, NodeId id) {
+  while (is_map(graph.nodes[id], Fn::cast)) id = graph.nodes[id].operands[0];
+  return id;
+}
+
+/// Whether the value is an integer literal of 0 or 1, in any type.
+bool is_bit(const Graph& graph, NodeId id, std::uint64_t bit) {
+  const Node& node = graph.nodes[uncast(graph, id)];
+  return node.op == Op::literal && !is_float(node.type) && node.bits() == bit;
+}
+
 /// If a comparison with zero undoes the conversion of a bool: that bool. Otherwise `none`.
 NodeId tested_bool(const Graph& graph, const Node& node) {
-  const auto uncast = [&](NodeId id) {
-    while (is_map(graph.nodes[id], Fn::cast)) id = graph.nodes[id].operands[0];
-    return id;
-  };
-  const Node& source = graph.nodes[uncast(node.operands[0])];
-  const Node& zero = graph.nodes[uncast(node.operands[1])];
-  return source.type == DType::boolean && source.dims == node.dims && zero.op == Op::literal &&
-                 zero.bits() == 0
-             ? uncast(node.operands[0])
+  const NodeId source = uncast(graph, node.operands[0]);
+  return graph.nodes[source].type == DType::boolean && graph.nodes[source].dims == node.dims &&
+                 is_bit(graph, node.operands[1], 0)
+             ? source
              : none;
 }
 
@@ -73,7 +79,12 @@ void simplify(Graph& graph) {
         graph.nodes[id].operands[1] = factor;
       }
     }
-    const Node& node = graph.nodes[id];
+    Node& node = graph.nodes[id];
+    if (is_map(node, Fn::select) && graph.nodes[node.operands[0]].dims == node.dims &&
+        is_bit(graph, node.operands[1], 1) && is_bit(graph, node.operands[2], 0)) {
+      node.fn = Fn::cast;
+      node.operands.resize(1);
+    }
     if (const NodeId input = repeated_input(graph, node); input != none)
       return editor.replace(input);
     const bool may_change = node.op == Op::load &&

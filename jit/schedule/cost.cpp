@@ -264,7 +264,7 @@ std::optional<Vectors> vectors_along(const Machine& machine, const Profile& prof
                            std::ranges::all_of(movements, [](Movement one) {
                              return one.kind == Movement::uniform || one.kind == Movement::dense;
                            });
-  const double starts = is_straight ? 0 : times(~(axes | (folds ? 0 : inside)), false);
+  const double starts = times(~(axes | (folds ? 0 : inside)), false) * (is_straight ? 0.5 : 1);
   const double folding =
       folds ? times(~profile.reduced, false) * profile.reductions * 2 * std::log2(vectors.lanes)
             : 0;

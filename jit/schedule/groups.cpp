@@ -101,10 +101,28 @@ class Grouper {
       if (!needs && nest.dims[0] != rows && rows.capacity > 1 &&
           (nest.dims[0].capacity == 1 || (has_matmul() && op != Op::matmul)))
         return add_aside({group_of({nest})}, effects);
-      if (!can_join(nest, needs)) close_group();
+      if (!can_join(nest, needs) || (starts_compaction(id) && writes_tensor())) close_group();
     }
     effects_.add(effects);
-    if (!merge(nest, effects)) nests_.push_back(std::move(nest));
+    if (starts_compaction(id) || !merge(nest, effects)) nests_.push_back(std::move(nest));
+  }
+
+  /// Whether the output is a scan that a masked scatter waits for, and should share a nest with.
+  [[nodiscard]] bool starts_compaction(NodeId id) const {
+    const std::vector<NodeId>& nodes = graph_.blocks[graph_.nodes[id].block].nodes;
+    const auto waits = [&](NodeId other) {
+      const Node& store = graph_.nodes[other];
+      const auto is_scan = [&](const Read& read) { return read.use.node == id; };
+      return store.op == Op::store && store.address != none && store.mask != none &&
+             std::ranges::any_of(schedule_.expansions.at(other).reads, is_scan);
+    };
+    return is_exact_scan(graph_.nodes[id]) && std::ranges::any_of(nodes, waits);
+  }
+
+  [[nodiscard]] bool writes_tensor() const {
+    return std::ranges::any_of(effects_.outputs, [&](NodeId id) {
+      return graph_.nodes[id].op == Op::store && in_hbm(graph_, graph_.nodes[id]);
+    });
   }
 
   [[nodiscard]] bool has_matmul() const {

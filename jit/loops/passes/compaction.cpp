@@ -118,11 +118,12 @@ bool add_buffered(Builder& b, Statement& statement) {
     const auto is_own = [&](const Statement& other) {
       const auto* check = other.as<Check>();
       return check != nullptr && check->mask == store->mask && check->low == check->high &&
-             (program.integer(check->low) - program.integer(store->to.offset)).constant();
+             counter.counts_up(check->low, store->mask);
     };
     const auto check = std::ranges::find_if(body.begin(), one, is_own);
     if (check == one) continue;
     const Integer first = counter.first_of(b, store->to.offset, store->mask);
+    const Integer low = counter.first_of(b, check->as<Check>()->low, store->mask);
     const DType type = program[store->value].type;
     const VarId buffer = program.add({.name = program[store->to.pointer].name + ".kept",
                                       .type = type,
@@ -139,7 +140,6 @@ bool add_buffered(Builder& b, Statement& statement) {
     const Integer count = program.value_of(total);
     c.when({less(program.constant(0), count)}, [&] {
       Check whole = *check->as<Check>();
-      const Integer low = first + (program.integer(whole.low) - program.integer(store->to.offset));
       whole.low = low;
       whole.high = min(low + count - 1, program.integer(whole.size));
       whole.mask = none;
