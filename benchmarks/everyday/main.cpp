@@ -107,7 +107,7 @@ int main(int argc, char** argv) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::vector<std::string> names(argv + 1, argv + argc);
   const bool variants = std::erase(names, "--variants") > 0;
-  std::ranges::replace(names, std::string("--fresh"), std::string("round4"));
+  std::ranges::replace(names, std::string("--fresh"), std::string("round5"));
   const auto is_named = [](const Case& c, const std::string& name) {
     return c.name == name || c.name.starts_with(name + "/");
   };

@@ -64,4 +64,13 @@ void dct_blocks(const float* x, const float* basis, float* y, int n) {
   }
 }
 
+void kalman_predict(const double* f, const double* p, double* y, int n) {
+  using Block = Fixed<double, 6, 6>;
+  for (std::int64_t at = 0; at < 36L * n; at += 36) {
+    const Block turned = Block::Map(f + at).transpose();
+    const Block half = Block::Map(f + at).lazyProduct(Block::Map(p + at));
+    Block::Map(y + at) = half.lazyProduct(turned);
+  }
+}
+
 }  // namespace eigen

@@ -49,10 +49,22 @@ void fdtd_step(const double* ex, const double* ey, const double* hz, double* y, 
 void channel_energy(const float* x, const float* weights, float* y, int n);
 void discounted_returns(const float* rewards, float* y, int n, int length);
 void delta_decode(const i8* x, float* y, int n);
+
+void kalman_predict(const double* f, const double* p, double* y, int n);
+void box_overlaps(const float* p, const float* q, float* y, int n);
+void local_contrast(const u8* x, u8* y, int h, int w);
+void demodulate(const i16* x, float* y, int n);
+void column_deviations(const float* x, const float* centre, float* y, int n);
+void deriche_rows(const float* x, float* y, int h, int w);
+void bracket_depths(const u8* text, i32* y, int n);
+void page_rank(const i32* start, const i32* from, const float* share, float* y, int n);
+void ring_sums(const float* p, const float* light, float* y, int n);
+void hdiff(const double* x, double* y, int h, int w);
 }  // namespace peer
 
 namespace eigen {
 void bmm_8x8(const double* p, const double* q, double* y, int n);
 void small_grams(const float* x, float* y, int n);
 void dct_blocks(const float* x, const float* basis, float* y, int n);
+void kalman_predict(const double* f, const double* p, double* y, int n);
 }  // namespace eigen
