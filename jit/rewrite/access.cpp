@@ -177,7 +177,7 @@ bool covers_buffer(const Graph& graph, const Node& node) {
       reach_of(graph, node) != Reach::tile || node.dims != buffer.dims) {
     return false;
   }
-  return is_identity(graph, node);
+  return is_identity(graph, node) && !may_fault(graph, node);
 }
 
 bool keeps_rows(const Graph& graph, const Node& node) {

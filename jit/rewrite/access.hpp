@@ -68,7 +68,7 @@ bool is_dense_load(const Graph& graph, const Node& node);
 bool keeps_rows(const Graph& graph, const Node& node);
 /// Whether each index of a view or an access is its own axis.
 bool is_identity(const Graph& graph, const Node& node);
-/// Whether an on-chip access is exactly its buffer's region.
+/// Whether an on-chip access is exactly its buffer's region, and cannot fail.
 bool covers_buffer(const Graph& graph, const Node& node);
 
 // Of two accesses to one buffer:

@@ -34,7 +34,7 @@ class Interior {
   Integer holds;  ///< If not, there is no interior.
   Body body;
   std::set<VarId> true_masks;
-  bool gains = false;  ///< Something that was settled would have cost work in every lane.
+  bool gains = false;    ///< Something that was settled would have cost work in every lane.
   bool gathers = false;  ///< A vector on a border would have to load its lanes one by one.
 
  private:
@@ -65,6 +65,12 @@ class Interior {
     return program_.indices().coefficient(id, counter_).value_or(1);
   }
 
+  Integer at(Integer id, VarId counter, std::int64_t value) {
+    Copier copier(program_);
+    copier.bind(counter, program_.constant(value));
+    return copier.index(id);
+  }
+
   /// The least that `id` can be over the loops inside, as the counter's multiple plus an invariant.
   std::optional<Integer> least(Integer id) {
     for (const Atom leaf : program_.indices().leaves(id)) {
@@ -73,9 +79,8 @@ class Interior {
       if (leaf != counter_ && inner == is_counter_.end()) continue;
       if (!scale || (leaf != counter_ && !inner->second)) return {};
       if (leaf == counter_) continue;
-      const Integer value = program_.value_of(leaf.a);
-      id = id + ((program_.constant(*scale > 0 ? value.range().low : value.range().high) - value) *
-                 *scale);
+      const auto range = program_.value_of(leaf.a).range();
+      id = at(id, leaf.a, *scale > 0 ? range.low : range.high);
     }
     return id;
   }
@@ -119,7 +124,7 @@ class Interior {
   void keep_to(const std::vector<Integer>& lowest) {
     for (const Integer margin : lowest) {
       const std::int64_t scale = slope(margin);
-      const Integer rest = margin - (program_.value_of(counter_.a) * scale);
+      const Integer rest = at(margin, counter_.a, 0);
       if (margin.range().low >= 0) continue;
       if (scale > 0) begin = max(begin, floor_div(rest, scale) * -1);
       if (scale < 0) end = min(end - 1, floor_div(rest, -scale)) + 1;

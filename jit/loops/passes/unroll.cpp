@@ -56,6 +56,29 @@ void jam(const Body& body, std::vector<Copier>& copies, const LoopShape& shape, 
   }
 }
 
+/// Whether a loop or a branch that the copies cannot share would see what a repeated copy stored.
+bool updates_apart(Program& program, const Statement& loop) {
+  std::set<VarId> own = {defined_by(loop)};
+  bool found = false;
+  for_each_statement(loop.body, [&](const Statement& statement) {
+    if (statement.as<For>() == nullptr) own.insert(defined_by(statement));
+    bool is_apart = false;
+    if (!statement.body.empty())
+      for_each_use(program, statement, [&](VarId id) { is_apart = is_apart || own.contains(id); });
+    if (!is_apart) return;
+    std::set<VarId> loaded;
+    for (const Body* body : {&statement.body, &statement.otherwise}) {
+      for_each_statement(*body, [&](const Statement& inner) {
+        if (const auto* load = inner.computes<Load>()) loaded.insert(load->from.pointer);
+        // A paged tensor's load and store each have a pointer of their own.
+        if (const auto* store = inner.as<Store>())
+          found = found || program.options.paged || loaded.contains(store->to.pointer);
+      });
+    }
+  });
+  return found;
+}
+
 void unroll_loop(Builder& builder, const Statement& statement) {
   Program& program = builder.program;
   const For loop = *statement.as<For>();
@@ -80,7 +103,7 @@ void unroll_loop(Builder& builder, const Statement& statement) {
   if (const auto known = span.constant(); known && *known <= width) {
     if (*known > 0) add_trip(begin, ceil_div(*known, loop.step), false);
   } else if (const bool is_even = span.multiple() % width == 0;
-             is_even || loop.shape.tail == Tail::clamped) {
+             is_even || (loop.shape.tail == Tail::clamped && !updates_apart(program, statement))) {
     add_loop(begin, end, loop.shape.copies, loop.most, !is_even);
   } else {
     const Integer split = begin + round_down(span, width);

@@ -6,6 +6,7 @@
 
 #include "tests/support/everywhere.hpp"
 #include "tests/support/tensors.hpp"
+#include "tests/support/throws.hpp"
 
 namespace tilewright::test {
 namespace {
@@ -120,6 +121,58 @@ TEST_CASE("Tiles of two types take turns at one address") {
     if ((at / 11 < 6) == (at % 11 < 6)) expected[at] = at / 11 < 6 ? 12 : 10;
   }
   CHECK(difference(sums, expected) == "");
+}
+
+TEST_CASE("A product of a tile that was copied for a view adds each step once") {
+  EVERYWHERE(options, Target::cpu());
+  const auto body = [](In<float> a, In<float> b, InOut<float> y) {
+    Tile sums = load(y(all, all));
+    serial_for(tiles(4, 2), [&](const Slice& k) {
+      Tile part = load(a(all, k));
+      const Tile copied = load(part.view().padded(0, 0, 1, Edge::constant(0))(all));
+      sums += matmul(copied(slice(0, 53)), load(b(k, all)));
+    });
+    store(y(all, all), sums);
+  };
+  std::vector<double> counting(212);
+  std::iota(counting.begin(), counting.end(), 0);
+  const Tensor y = Tensor::zeros<float>({53, 22});
+  kernel("steps", body, options)(tensor_of(DType::f32, {53, 4}, counting),
+                                 tensor_of(DType::f32, {4, 22}, std::vector<double>(88, 1)), y);
+  std::vector<double> expected;
+  for (int row = 0; row < 53; ++row) expected.insert(expected.end(), 22, (16 * row) + 6);
+  CHECK(difference(y, expected) == "");
+}
+
+TEST_CASE("A masked load may start one element before a packed panel") {
+  EVERYWHERE(options, Target::cpu());
+  const auto body = [](In<float> x, Out<float> y) {
+    serial_for(tiles(18, 16), [&](const Slice& s) {
+      store(y.slice(all, all, 0)(all, s), load(x(slice(0, 1), s - 1), positions(s, 1) >= 1, -1));
+    });
+  };
+  std::vector<double> counting(18);
+  std::iota(counting.begin(), counting.end(), 0);
+  const Tensor y = Tensor::zeros<float>({1, 18, 2});
+  kernel("shifted", body, options)(pack(tensor_of(DType::f32, {1, 18}, counting), Packing{}), y);
+  std::vector<double> expected;
+  for (const double i : counting) expected.insert(expected.end(), {i - 1, 0});
+  CHECK(difference(y, expected) == "");
+}
+
+TEST_CASE("A store to a carried tile of one element is checked") {
+  EVERYWHERE(options, Target::cpu());
+  const int line = __LINE__ + 3;
+  const auto body = [](Scalar<std::int64_t> at, Out<float> y) {
+    Tile one = zeros<float>({1, 1});
+    serial_for(1, [&](const Index&) { store(one(all, slice(at, 1)), full<float>({1, 1}, 7)); });
+    store(y(all, all), one);
+  };
+  const auto put = kernel("put", body, options);
+  const Tensor y = Tensor::zeros<float>({1, 1});
+  put(0, y);
+  CHECK(difference(y, {7}) == "");
+  check_throws([&] { put(1, y); }, "out-of-bounds", line);
 }
 
 }  // namespace
