@@ -100,7 +100,8 @@ std::shared_ptr<const Variant> compile(const Definition& definition,
   auto variant = std::make_shared<Variant>();
   Stopwatch stopwatch;
   const std::vector<ArgumentFacts> facts = facts_of(arguments);
-  variant->traced = trace(definition.body, definition.name, definition.where, facts, options.target);
+  variant->traced =
+      trace(definition.body, definition.name, definition.where, facts, options.target);
   variant->signature = signature_of(variant->traced, arguments);
   stopwatch.lap("trace");
   // Before any cache, so that errors and warnings never depend on what was compiled earlier.

@@ -130,7 +130,7 @@ struct Store {
   /// An accumulator. Live lanes are appended so many elements past `to`, and it counts them. A
   /// vector's worth past those may be written too.
   VarId cursor = none;
-  NodeId nest = none;         ///< The first output of the nest that it comes from.
+  NodeId nest = none;  ///< The first output of the nest that it comes from.
 };
 
 /// Runs the body for begin, begin + step, ... while below end. Nothing overflows.

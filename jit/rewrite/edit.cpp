@@ -63,9 +63,8 @@ void substitute_leaves(Graph& graph, Node& node,
   change(access.block);
   for (Bound& bound : access.bounds) change(bound.index), change(bound.size);
   if (AccessPattern& pattern = access.pattern; pattern.offset != none) {
-    IndexId offset = indices.add(
-        pattern.offset,
-        indices.binary(AtomKind::mul, pattern.address_step, indices.leaf(AtomKind::address)));
+    IndexId offset = indices.add(pattern.offset, indices.binary(AtomKind::mul, pattern.address_step,
+                                                                indices.leaf(AtomKind::address)));
     for (int d = 0; d < std::ssize(pattern.steps); ++d)
       offset = indices.add(
           offset, indices.binary(AtomKind::mul, pattern.steps[d], indices.leaf(AtomKind::axis, d)));

@@ -66,8 +66,9 @@ void forward_carried_tiles(Graph& graph) {
                                   : editor.add_view(value, dims, own_coordinates(graph, stored)));
   });
   for (Block& block : graph.blocks) {
-    std::erase_if(block.nodes,
-                  [&](NodeId id) { return found.stores.contains(id) || found.sources.contains(id); });
+    std::erase_if(block.nodes, [&](NodeId id) {
+      return found.stores.contains(id) || found.sources.contains(id);
+    });
   }
   remove_dead_values(graph);
 }

@@ -46,7 +46,8 @@ class Fitter {
     std::vector<LoopId> loops = loops_around(graph_, node.block);
     for (const LoopId outer : loops_around(graph_, block)) std::erase(loops, outer);
     double trips = 1;
-    for (const LoopId id : loops) trips *= count_of(id) / static_cast<double>(graph_.loops[id].step);
+    for (const LoopId id : loops)
+      trips *= count_of(id) / static_cast<double>(graph_.loops[id].step);
     return trips;
   }
 
@@ -101,7 +102,8 @@ class Fitter {
       if (graph_.buffers[id].dims != dims) return false;
       bytes = std::max(bytes, size_of(graph_.buffers[id].type));
     }
-    const std::int64_t room = tuning::carried_vectors(carried_.size()) * machine_.vector_bytes / bytes;
+    const std::int64_t room =
+        tuning::carried_vectors(carried_.size()) * machine_.vector_bytes / bytes;
     const int inner = inner_axis(dims);
     const LoopId rows = loop_along(dims, 0);
     if (inner == 0) return shrink(rows, room), true;
@@ -132,14 +134,13 @@ class Fitter {
       return node.dims.empty() || has_columns(node.dims) ||
              (is_value(node.op) && (inner_axis(node.dims) == 0 || is_dense_load(graph_, node)));
     };
-    if (!std::ranges::all_of(nodes_, is_cheap) ||
-        graph_.nodes.size() > tuning::largest_survey ||
+    if (!std::ranges::all_of(nodes_, is_cheap) || graph_.nodes.size() > tuning::largest_survey ||
         !graph_.indices.as_constant(columns.length))
       return none;
     Graph cut = graph_;
-    const NodeId made = add_loop(cut, cut.blocks[body_].nodes[0],
-                                 {true, true, cut.indices.constant(0), columns.length,
-                                  columns.capacity});
+    const NodeId made =
+        add_loop(cut, cut.blocks[body_].nodes[0],
+                 {true, true, cut.indices.constant(0), columns.length, columns.capacity});
     const LoopId loop = cut.nodes[made].loop();
     const BlockId inside = cut.nodes[made].body;
     cut.blocks[inside].nodes = std::exchange(cut.blocks[body_].nodes, {made});
@@ -157,7 +158,7 @@ class Fitter {
       }
       if (!has_columns(node.dims)) continue;
       take_slice(node.dims);
-      const Dims* source = is_access(node)      ? &cut.buffers[buffer_of(cut, node)].dims
+      const Dims* source = is_access(node)       ? &cut.buffers[buffer_of(cut, node)].dims
                            : node.op == Op::view ? &cut.nodes[node.operands[0]].dims
                                                  : nullptr;
       if (source == nullptr || slice_axis(cut, loop, *source) == none)

@@ -14,7 +14,8 @@ namespace tilewright::detail {
 Strides likely_strides(const Graph& graph, const CodeOptions& options,
                        std::int64_t most = tuning::short_row);
 
-/// Notes where a call shows those to be wrong, as it does when a kernel reads three channels of four.
+/// Notes where a call shows those to be wrong, as it does when a kernel reads three channels of
+/// four.
 void learn_row_lengths(const Graph& graph, const std::vector<ArgumentFacts>& arguments,
                        CodeOptions& options);
 

@@ -1,4 +1,5 @@
-// Dot products and look-ups. Each is one instruction on a CPU that has it, and spelled out on others.
+// Dot products and look-ups. Each is one instruction on a CPU that has it, and spelled out on
+// others.
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 

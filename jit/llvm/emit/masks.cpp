@@ -51,8 +51,8 @@ void copy_live_lanes(Frame& frame, llvm::Type* vector, Value* from, Value* to, V
   b.CreateAlignedStore(b.CreateAlignedLoad(element, b.CreateGEP(element, from, lane), unaligned),
                        b.CreateGEP(element, to, lane), unaligned);
   left->addIncoming(bits, before);
-  left->addIncoming(b.CreateAnd(left, b.CreateSub(left, llvm::ConstantInt::get(left->getType(), 1))),
-                    move);
+  left->addIncoming(
+      b.CreateAnd(left, b.CreateSub(left, llvm::ConstantInt::get(left->getType(), 1))), move);
   b.CreateBr(test);
   frame.start(done);
 }
@@ -84,10 +84,10 @@ Value* compressed_by_table(Frame& frame, Value* value, Value* mask) {
   Value* row = b.CreateGEP(b.getInt64Ty(), compaction_table(*frame.function->getParent(), lanes),
                            b.CreateZExt(bits_of(frame, mask), b.getInt64Ty()));
   Value* picks = b.CreateAlignedLoad(frame.type_of(DType::u8, words), row, unaligned);
-  Value* packed = b.CreateIntrinsic(
-      intrinsic_named("llvm.x86.avx2.permd"), {},
-      {b.CreateBitCast(b.CreateZExt(b.CreateBitCast(value, own), wide), all),
-       b.CreateZExt(picks, all)});
+  Value* packed =
+      b.CreateIntrinsic(intrinsic_named("llvm.x86.avx2.permd"), {},
+                        {b.CreateBitCast(b.CreateZExt(b.CreateBitCast(value, own), wide), all),
+                         b.CreateZExt(picks, all)});
   return b.CreateTrunc(b.CreateBitCast(packed, wide), own);
 }
 
@@ -141,7 +141,8 @@ Value* emit_append(Frame& frame, Value* value, Value* pointer, Value* mask) {
     b.CreateAlignedStore(has_table ? compressed_by_table(frame, part, live) : part,
                          b.CreateGEP(value->getType()->getScalarType(), pointer, count), unaligned);
     Value* bits = b.CreateZExt(bits_of(frame, live), b.getInt64Ty());
-    count = b.CreateAdd(count, has_table ? b.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, bits) : bits);
+    count =
+        b.CreateAdd(count, has_table ? b.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, bits) : bits);
   }
   return count;
 }

@@ -165,7 +165,8 @@ Value* emit_value(Frame& frame, const Let& let) {
 void emit_store(Frame& frame, const Store& store) {
   llvm::IRBuilderBase& b = frame.b;
   const int lanes = store.lanes;
-  const bool adjoins = lanes == 1 || store.cursor != none || frame.program.is_dense(store.to.offset);
+  const bool adjoins =
+      lanes == 1 || store.cursor != none || frame.program.is_dense(store.to.offset);
   Value* pointer = frame.pointer_to(store.to, adjoins);
   Value* value = b.CreateZExtOrBitCast(frame.splat(frame.get(store.value), lanes),
                                        memory_type(frame, frame.program[store.value].type, lanes));
@@ -185,7 +186,8 @@ void emit_store(Frame& frame, const Store& store) {
     pointer = b.CreateSelect(frame.splat(frame.get(store.mask), count), frame.splat(pointer, count),
                              frame.splat(spare, count));
     if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(pointer))
-      choice->setMetadata(llvm::LLVMContext::MD_unpredictable, llvm::MDNode::get(b.getContext(), {}));
+      choice->setMetadata(llvm::LLVMContext::MD_unpredictable,
+                          llvm::MDNode::get(b.getContext(), {}));
   }
   if (!adjoins) {
     b.CreateMaskedScatter(value, frame.splat(pointer, lanes), unaligned);

@@ -1,7 +1,8 @@
 // Where each trip of a loop does little, its bounds checks are much of that. An index that moves in
-// even steps is inside if its first and last values are. If they are not, a loop of the checks alone
-// finds the one that fails first.
+// even steps is inside if its first and last values are. If they are not, a loop of the checks
+// alone finds the one that fails first.
 #include <algorithm>
+#include <cmath>
 
 #include "jit/loops/passes/passes.hpp"
 #include "jit/loops/walk.hpp"
@@ -14,7 +15,7 @@ namespace {
 double length_of(Program& program, const Body& body) {
   double length = 0;
   for (const Statement& statement : body) {
-    if (statement.as<Break>() != nullptr || statement.as<Call>() != nullptr) return INT64_MAX;
+    if (statement.as<Break>() != nullptr || statement.as<Call>() != nullptr) return INFINITY;
     double trips = 1;
     if (const auto* loop = statement.as<For>()) {
       const auto count = (program.integer(loop->end) - program.integer(loop->begin)).constant();
@@ -33,8 +34,9 @@ Body take_checks(Program& program, Statement& loop) {
   Copier spelled(program);
   std::set<VarId> inner;
   const auto is_outer = [&](IndexId id) {
-    return program.facts(id).lanes == 1 &&
-           std::ranges::none_of(indices.leaves(id), [&](Atom one) { return inner.contains(one.a); });
+    return program.facts(id).lanes == 1 && std::ranges::none_of(indices.leaves(id), [&](Atom one) {
+             return inner.contains(one.a);
+           });
   };
   const auto is_even = [&](IndexId id) {
     return is_outer(id) && indices.coefficient(id, counter) &&

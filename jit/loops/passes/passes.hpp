@@ -18,7 +18,8 @@ void fuse_stages(Program& program);
 /// Cuts long sums of floats into parts, and those into parts, so that their error stays small.
 void cascade_sums(Program& program);
 
-/// Has a store whose live lanes go to consecutive elements append them to a buffer, then copies that.
+/// Has a store whose live lanes go to consecutive elements append them to a buffer, then copies
+/// that.
 void buffer_compaction(Program& program);
 
 /// Gives a vector loop that divides its counter by a constant one trip for each quotient.

@@ -175,7 +175,7 @@ class Simplifier {
     // Outside an arena a load seldom follows its store, so it is not worth comparing addresses.
     std::vector<Contents>& known = contents_[program_[store.to.pointer].memory];
     const bool remembers =
- program_[store.to.pointer].in_arena && !store.is_volatile && store.cursor == none;
+        program_[store.to.pointer].in_arena && !store.is_volatile && store.cursor == none;
     if (!remembers || known.size() >= most_remembered) known.clear();
     std::erase_if(known, may_overlap);
     if (remembers && store.mask == none && program_[store.value].lanes == store.lanes &&
