@@ -129,9 +129,9 @@ bool is_about_bounds(const Error& error) {
 
 /// For an error that leaves nothing to compare the JIT with.
 Verdict verdict_on(const Error& error, bool sabotaged, bool planned) {
-  const bool is_beyond = error.code() == "parallel-dependence" ||
-                         error.code() == "aliased-arguments" || error.code() == "limit-exceeded";
-  const bool expected = sabotaged ? error.code() != "internal-error" : is_beyond && !planned;
+  const bool unproved =
+      error.code() == "parallel-dependence" || error.code() == "aliased-arguments";
+  const bool expected = sabotaged ? error.code() != "internal-error" : unproved && !planned;
   return expected ? Verdict::refused : Verdict::interpreter_threw;
 }
 
