@@ -20,6 +20,13 @@ IndexId at_coordinates(Graph& graph, IndexId id, const Coordinates& at) {
   });
 }
 
+IndexId stepped(Graph& graph, IndexId offset, const std::vector<IndexId>& steps,
+                const Coordinates& at) {
+  for (std::size_t d = 0; d < at.size(); ++d)
+    offset = graph.indices.add(offset, graph.indices.binary(AtomKind::mul, steps[d], at[d]));
+  return offset;
+}
+
 std::uint32_t axes_in(const Graph& graph, IndexId id) {
   std::uint32_t axes = 0;
   if (!graph.indices.mentions(id, AtomKind::axis)) return axes;

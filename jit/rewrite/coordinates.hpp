@@ -19,6 +19,9 @@ constexpr bool has_axis(std::uint32_t axes, int axis) { return ((axes >> axis) &
 Coordinates own_coordinates(Graph& graph, const Dims& dims);
 /// `id`, which is in a node's own axes, at these coordinates.
 IndexId at_coordinates(Graph& graph, IndexId id, const Coordinates& at);
+/// `offset`, moved by an access's `steps` to these coordinates.
+IndexId stepped(Graph& graph, IndexId offset, const std::vector<IndexId>& steps,
+                const Coordinates& at);
 /// A bit for each axis that an expression mentions.
 std::uint32_t axes_in(const Graph& graph, IndexId id);
 

@@ -65,9 +65,9 @@ void substitute_leaves(Graph& graph, Node& node,
   if (AccessPattern& pattern = access.pattern; pattern.offset != none) {
     IndexId offset = indices.add(pattern.offset, indices.binary(AtomKind::mul, pattern.address_step,
                                                                 indices.leaf(AtomKind::address)));
-    for (int d = 0; d < std::ssize(pattern.steps); ++d)
-      offset = indices.add(
-          offset, indices.binary(AtomKind::mul, pattern.steps[d], indices.leaf(AtomKind::axis, d)));
+    Coordinates axes(pattern.steps.size());
+    for (int d = 0; d < std::ssize(axes); ++d) axes[d] = indices.leaf(AtomKind::axis, d);
+    offset = stepped(graph, offset, pattern.steps, axes);
     pattern =
         lang::emit_pattern(indices, indices.substitute(offset, replace), node.dims, pattern.kind);
   }

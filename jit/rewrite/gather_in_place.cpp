@@ -42,11 +42,8 @@ std::optional<MemrefTileND> at_source(Graph& graph, const Node& load, NodeId sto
   access.block = outer.block;
   access.indices = outer.indices;
   for (IndexId& index : access.indices) index = at_coordinates(graph, index, use.at);
-  Indices& indices = graph.indices;
-  IndexId offset = outer.pattern.offset;
-  for (std::size_t d = 0; d < use.at.size(); ++d)
-    offset = indices.add(offset, indices.binary(AtomKind::mul, outer.pattern.steps[d], use.at[d]));
-  access.pattern = lang::emit_pattern(indices, offset, load.dims, access.pattern.kind);
+  const IndexId offset = stepped(graph, outer.pattern.offset, outer.pattern.steps, use.at);
+  access.pattern = lang::emit_pattern(graph.indices, offset, load.dims, access.pattern.kind);
   return access;
 }
 

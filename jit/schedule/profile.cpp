@@ -77,9 +77,7 @@ Traffic traffic_of(Schedule& schedule, const Use& use, bool in_buffer, std::size
     follow(graph, steps, use.at, traffic);
     traffic.offset = at_coordinates(graph, access.pattern.offset, use.at);
     traffic.irregular |= axes_in(graph, traffic.offset);
-    for (std::size_t d = 0; d < use.at.size(); ++d)
-      traffic.offset = graph.indices.add(
-          traffic.offset, graph.indices.binary(AtomKind::mul, access.pattern.steps[d], use.at[d]));
+    traffic.offset = stepped(graph, traffic.offset, access.pattern.steps, use.at);
     traffic.offset = graph.indices.substitute(traffic.offset, [&](Atom leaf) {
       return strides.contains(leaf) ? std::optional(graph.indices.constant(strides.at(leaf)))
                                     : std::nullopt;

@@ -32,17 +32,20 @@ class Counter {
     return total == 1;
   }
 
-  /// Adds, before the loop, what such an index is where the mask first holds.
-  Integer first_of(Builder& b, IndexId index, VarId mask) const {
+  /// Adds, before the loop, what two such indices are where the mask first holds.
+  std::pair<Integer, Integer> firsts_of(Builder& b, IndexId one, IndexId other, VarId mask) const {
     Copier copier(b.program);
+    std::set<VarId> copied = {mask};
     copier.rename(mask, b.literal(DType::boolean, 1));
     const auto copy = [&](const auto& self, VarId id) -> void {
-      if (id == mask || !definitions_.contains(id)) return;
+      if (!definitions_.contains(id) || !copied.insert(id).second) return;
       for (const VarId input : definitions_.at(id)->as<Let>()->operands) self(self, input);
       copier.copy(*definitions_.at(id), b.body());
     };
-    for (const Atom leaf : program_.indices().leaves(index)) copy(copy, leaf.a);
-    return copier.index(index);
+    for (const IndexId index : {one, other}) {
+      for (const Atom leaf : program_.indices().leaves(index)) copy(copy, leaf.a);
+    }
+    return {copier.index(one), copier.index(other)};
   }
 
  private:
@@ -104,17 +107,20 @@ bool add_buffered(Builder& b, Statement& statement) {
   Program& program = b.program;
   const auto* loop = statement.as<For>();
   const auto is_flat = [](const Statement& one) { return one.body.empty(); };
+  const auto is_masked_store = [](const Statement& one) {
+    const auto* store = one.as<Store>();
+    return store != nullptr && store->mask != none && !store->is_volatile;
+  };
   if (loop == nullptr || loop->shape.lanes == 1 || loop->shape.copies > 1 || loop->is_stage ||
-      loop->most > tuning::longest_compaction || !std::ranges::all_of(statement.body, is_flat))
+      loop->most > tuning::longest_compaction || !std::ranges::all_of(statement.body, is_flat) ||
+      std::ranges::none_of(statement.body, is_masked_store))
     return false;
   const Counter counter(program, statement);
   Body body = statement.body;
   Body after;
   for (auto one = body.begin(); one != body.end(); ++one) {
     auto* store = one->as<Store>();
-    if (store == nullptr || store->mask == none || store->is_volatile ||
-        !counter.counts_up(store->to.offset, store->mask))
-      continue;
+    if (!is_masked_store(*one) || !counter.counts_up(store->to.offset, store->mask)) continue;
     const auto is_own = [&](const Statement& other) {
       const auto* check = other.as<Check>();
       return check != nullptr && check->mask == store->mask && check->low == check->high &&
@@ -122,8 +128,10 @@ bool add_buffered(Builder& b, Statement& statement) {
     };
     const auto check = std::ranges::find_if(body.begin(), one, is_own);
     if (check == one) continue;
-    const Integer first = counter.first_of(b, store->to.offset, store->mask);
-    const Integer low = counter.first_of(b, check->as<Check>()->low, store->mask);
+    const auto firsts =
+        counter.firsts_of(b, store->to.offset, check->as<Check>()->low, store->mask);
+    const Integer first = firsts.first;
+    const Integer low = firsts.second;
     const DType type = program[store->value].type;
     const VarId buffer = program.add({.name = program[store->to.pointer].name + ".kept",
                                       .type = type,

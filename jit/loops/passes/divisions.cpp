@@ -55,23 +55,22 @@ void rewrite_loop(Program& program, Body& body, const std::set<VarId>& exact) {
     own.insert(defined_by(statement));
   }
   if (operations > tuning::most_beside_division) return;
-  Body result;
-  Builder builder(program, result);
-  for (Statement& statement : body) {
-    const auto* apply = statement.computes<Apply>();
-    const Let* let = statement.as<Let>();
-    if (apply != nullptr && apply->fn == Fn::div && program[let->result].type == DType::f32 &&
-        program[let->operands[0]].lanes * size_of(DType::f32) >
-            program.options.machine.vector_bytes &&
-        program[let->operands[1]].lanes == 1 && !own.contains(let->operands[1]) &&
-        !exact.contains(let->operands[1])) {
-      builder.where = statement.where;
-      add_corrected(builder, *let);
-    } else {
-      builder.add(std::move(statement));
+  rebuild(program, body, [&](Builder& builder) {
+    for (Statement& statement : body) {
+      const auto* apply = statement.computes<Apply>();
+      const Let* let = statement.as<Let>();
+      if (apply != nullptr && apply->fn == Fn::div && program[let->result].type == DType::f32 &&
+          program[let->operands[0]].lanes * size_of(DType::f32) >
+              program.options.machine.vector_bytes &&
+          program[let->operands[1]].lanes == 1 && !own.contains(let->operands[1]) &&
+          !exact.contains(let->operands[1])) {
+        builder.where = statement.where;
+        add_corrected(builder, *let);
+      } else {
+        builder.add(std::move(statement));
+      }
     }
-  }
-  body = std::move(result);
+  });
 }
 
 }  // namespace

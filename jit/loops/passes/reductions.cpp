@@ -45,27 +45,25 @@ class Expander {
   }
 
   void expand(Body& body) {
-    Body result;
-    result.reserve(body.size());
-    Builder builder(program_, result);
-    for (Statement& statement : body) {
-      builder.where = statement.where;
-      const auto* assign = statement.as<Assign>();
-      const bool reads = statement.computes<Read>() != nullptr;
-      if (const auto* step = statement.as<Accumulate>()) {
-        accumulate(builder, *step);
-      } else if (assign != nullptr && by_bits_.contains(assign->accumulator)) {
-        start_by_bits(builder, *assign);
-      } else if (statement.computes<Fold>() != nullptr ||
-                 (reads && by_bits_.contains(statement.as<Let>()->operands[0]))) {
-        finish(builder, *statement.as<Let>());
-      } else {
-        if (!statement.body.empty()) expand(statement.body);
-        if (!statement.otherwise.empty()) expand(statement.otherwise);
-        builder.add(std::move(statement));
+    rebuild(program_, body, [&](Builder& builder) {
+      for (Statement& statement : body) {
+        builder.where = statement.where;
+        const auto* assign = statement.as<Assign>();
+        const bool reads = statement.computes<Read>() != nullptr;
+        if (const auto* step = statement.as<Accumulate>()) {
+          accumulate(builder, *step);
+        } else if (assign != nullptr && by_bits_.contains(assign->accumulator)) {
+          start_by_bits(builder, *assign);
+        } else if (statement.computes<Fold>() != nullptr ||
+                   (reads && by_bits_.contains(statement.as<Let>()->operands[0]))) {
+          finish(builder, *statement.as<Let>());
+        } else {
+          if (!statement.body.empty()) expand(statement.body);
+          if (!statement.otherwise.empty()) expand(statement.otherwise);
+          builder.add(std::move(statement));
+        }
       }
-    }
-    body = std::move(result);
+    });
   }
 
  private:

@@ -43,24 +43,23 @@ class Promoter {
 
   /// `own` has the small allocations that no other worker can see.
   void visit(Body& body, std::set<VarId> own) {
-    Body result;
-    Builder builder(program_, result);
-    for (Statement& statement : body) {
-      const auto* memory = statement.as<Allocate>();
-      if (memory != nullptr && memory->arena == Arena::worker && memory->is_carried &&
-          memory->elements * size_of(program_[memory->pointer].type) <=
-              tuning::largest_in_registers(program_.options.machine))
-        own.insert(memory->pointer);
-      const auto* loop = statement.as<For>();
-      const bool is_parallel = loop != nullptr && loop->work != 0;
-      if (loop != nullptr && !is_parallel && !own.empty() && promote(builder, statement, own))
-        continue;
-      if (!statement.otherwise.empty() && promote_versions(builder, statement, own)) continue;
-      if (!statement.body.empty()) visit(statement.body, is_parallel ? std::set<VarId>() : own);
-      if (!statement.otherwise.empty()) visit(statement.otherwise, own);
-      builder.add(std::move(statement));
-    }
-    body = std::move(result);
+    rebuild(program_, body, [&](Builder& builder) {
+      for (Statement& statement : body) {
+        const auto* memory = statement.as<Allocate>();
+        if (memory != nullptr && memory->arena == Arena::worker && memory->is_carried &&
+            memory->elements * size_of(program_[memory->pointer].type) <=
+                tuning::largest_in_registers(program_.options.machine))
+          own.insert(memory->pointer);
+        const auto* loop = statement.as<For>();
+        const bool is_parallel = loop != nullptr && loop->work != 0;
+        if (loop != nullptr && !is_parallel && !own.empty() && promote(builder, statement, own))
+          continue;
+        if (!statement.otherwise.empty() && promote_versions(builder, statement, own)) continue;
+        if (!statement.body.empty()) visit(statement.body, is_parallel ? std::set<VarId>() : own);
+        if (!statement.otherwise.empty()) visit(statement.otherwise, own);
+        builder.add(std::move(statement));
+      }
+    });
   }
 
  private:
@@ -224,34 +223,33 @@ class Promoter {
   }
 
   void use_registers(Body& body, const std::map<VarId, Use>& uses) {
-    Body result;
-    Builder b(program_, result);
-    for (Statement& statement : body) {
-      const auto place = place_of(program_, statement);
-      if (!place || !uses.contains(place->pointer)) {
-        b.add(std::move(statement));
-        continue;
-      }
-      b.where = statement.where;
-      const auto* store = statement.as<Store>();
-      std::vector<VarId> parts;
-      for (int lane = 0; lane < place->lanes;) {
-        const VarId held = registers_.at({place->pointer, place->first + lane});
-        const int lanes = program_[held].lanes;
-        parts.push_back(read(b, held, program_[place->pointer].type));
-        if (store != nullptr) {
-          const VarId mask = b.part(store->mask, lane, lanes);
-          const VarId value = b.select(mask, b.part(store->value, lane, lanes), parts.back());
-          b.add(Assign{held, as_held(b, value, lanes)});
+    rebuild(program_, body, [&](Builder& b) {
+      for (Statement& statement : body) {
+        const auto place = place_of(program_, statement);
+        if (!place || !uses.contains(place->pointer)) {
+          b.add(std::move(statement));
+          continue;
         }
-        lane += lanes;
+        b.where = statement.where;
+        const auto* store = statement.as<Store>();
+        std::vector<VarId> parts;
+        for (int lane = 0; lane < place->lanes;) {
+          const VarId held = registers_.at({place->pointer, place->first + lane});
+          const int lanes = program_[held].lanes;
+          parts.push_back(read(b, held, program_[place->pointer].type));
+          if (store != nullptr) {
+            const VarId mask = b.part(store->mask, lane, lanes);
+            const VarId value = b.select(mask, b.part(store->value, lane, lanes), parts.back());
+            b.add(Assign{held, as_held(b, value, lanes)});
+          }
+          lane += lanes;
+        }
+        if (store != nullptr) continue;
+        const VarId zero = b.literal(program_[place->pointer].type, 0);
+        const VarId value = b.select(statement.computes<Load>()->mask, b.concatenate(parts), zero);
+        b.add(Let{defined_by(statement), Apply{Fn::bitcast}, {value}});
       }
-      if (store != nullptr) continue;
-      const VarId zero = b.literal(program_[place->pointer].type, 0);
-      const VarId value = b.select(statement.computes<Load>()->mask, b.concatenate(parts), zero);
-      b.add(Let{defined_by(statement), Apply{Fn::bitcast}, {value}});
-    }
-    body = std::move(result);
+    });
   }
 
   Program& program_;

@@ -123,16 +123,15 @@ void unroll_where(Program& program, Body& body, const std::function<bool(const F
     return loop != nullptr && loop->shape.copies > 1 && chosen(*loop);
   };
   while (std::ranges::any_of(body, is_chosen)) {
-    Body result;
-    Builder builder(program, result);
-    for (Statement& statement : body) {
-      if (is_chosen(statement)) {
-        unroll_loop(builder, statement);
-      } else {
-        builder.add(std::move(statement));
+    rebuild(program, body, [&](Builder& builder) {
+      for (Statement& statement : body) {
+        if (is_chosen(statement)) {
+          unroll_loop(builder, statement);
+        } else {
+          builder.add(std::move(statement));
+        }
       }
-    }
-    body = std::move(result);
+    });
   }
   for (Statement& statement : body) {
     unroll_where(program, statement.body, chosen);

@@ -262,19 +262,17 @@ TEST_CASE_METHOD(Sample,
     sum: var i32 = 0
     step: i32 = cast<i32>(1)
     place: i32 = add(sum, step)
-    step'1: i32 = cast<i32>(1)
-    place'1: i32 = add(sum, step'1)
     y.kept = allocate f32[72]
     kept: var i64 = 0
     for i in [0, 64) (8 lanes):
       value: f32 = x[i]
       kept'1: bool = less(value, 0)
-      step'2: i32 = cast<i32>(kept'1)
-      place'2: i32 = add(sum, step'2)
+      step'1: i32 = cast<i32>(kept'1)
+      place'1: i32 = add(sum, step'1)
       append value to y.kept at kept where kept'1
     count: i64 = kept
     if count > 0:
-      check place'1 to min(n, place'1 + count - 1) in [0, n)
+      check place to min(n, place + count - 1) in [0, n)
       for copied in [0, count) (8 lanes, masked tail):
         y[place + copied] = y.kept[copied]
   )");
