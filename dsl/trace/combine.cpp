@@ -62,7 +62,7 @@ class Combination {
     const std::optional<Fn> fn = plain_function(job_, where_);
     const Values values = fn ? Values{built_in(*fn)} : in_order();
     for (std::size_t i = 0; i < job_.types.size(); ++i) {
-      const DataTile result{values[i], job_.is_scan ? live_ : none};
+      const DataTile result{values[i], both(trace_, job_.is_scan ? live_ : none, started_)};
       results.push_back(fn ? hold_in(trace_, result, Space::sbuf) : hold(trace_, result));
     }
     return results;
@@ -90,8 +90,14 @@ class Combination {
     dims[axis_] = {1, trace_.constant(1)};
     for (std::size_t i = 0; i < job_.initials.size(); ++i) {
       const DataTile initial = evaluate_as(trace_, job_.initials[i], job_.types[i]);
-      refuse_mask(initial, "the initial value");
-      initials_.push_back(cut_to(trace_, dims, initial.value, "initial value", "the result"));
+      InstTile value = initial.value;
+      if (initial.predicate != none) {
+        // The combiner never sees what lay in a dead element.
+        const InstTile zero = literal(trace_, job_.types[i], 0, static_cast<int>(dims.size()));
+        value = map(trace_, Fn::select, job_.types[i], {initial.predicate, value, zero});
+        started_ = both(trace_, started_, initial.predicate);
+      }
+      initials_.push_back(cut_to(trace_, dims, value, "initial value", "the result"));
     }
     // A row whose initial value is dead has no result.
     for (int d = 0; d < std::ssize(dims); ++d) {
@@ -99,14 +105,6 @@ class Combination {
           d == axis_ ? gated(trace_, dims_[d].length, dims[d].length) : dims[d].length;
     }
     for (InstTile& value : values_) value = fit(trace_, value, dims_);
-  }
-
-  void refuse_mask(const DataTile& tile, std::string_view what) const {
-    if (tile.predicate == none) return;
-    trace_.fail("bad-argument",
-                fmt::format("{} is masked, but a state cannot be dead. Mask the tile that is "
-                            "combined, or choose with tw::where",
-                            what));
   }
 
   InstTile built_in(Fn fn) {
@@ -134,7 +132,11 @@ class Combination {
     Values results;
     for (std::size_t i = 0; i < given.size(); ++i) {
       const DataTile result = evaluate_as(trace_, given[i], job_.types[i]);
-      refuse_mask(result, "what the combiner gives");
+      if (result.predicate != none) {
+        trace_.fail("bad-argument",
+                    "what the combiner gives is masked, but a state cannot be dead. Mask the tile "
+                    "that is combined, or choose with tw::where");
+      }
       Dims dims = trace_.dims_of(a[i]);
       results.push_back(cut_to(trace_, dims, result.value, "combiner's result", "its operands"));
       if (dims != trace_.dims_of(a[i])) {
@@ -213,6 +215,7 @@ class Combination {
   Values values_;
   Values initials_;
   InstTile live_ = none;
+  InstTile started_ = none;  ///< The rows whose initial values are live, if those are masked.
   bool is_ordered_ = false;
   Dims dims_;
   int axis_ = 0;

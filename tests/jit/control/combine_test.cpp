@@ -134,6 +134,28 @@ TEST_CASE("The online softmax is one reduction of two tiles") {
   CHECK(difference(y, expected, {1e-5, 1e-6}) == "");
 }
 
+TEST_CASE("A row whose initial value is masked away has no result") {
+  EVERYWHERE(options);
+  const bool is_plain = GENERATE(false, true);
+  const auto body = [=](In<int> x, Out<int> total, Out<int> running) {
+    const Tile t = load(x(all, all));
+    const Tile first = t(all, slice(0, 1));
+    const Tile start = first.masked(first != 4);
+    const auto larger = [=](auto a, auto b) -> Tile<int> {
+      if (is_plain) return maximum(a, b);
+      return where(a > b, a, b);
+    };
+    store(total(all, new_axis), reduce(t, 1, start, larger));
+    store(running(all, all), scan(t, 1, start, larger));
+  };
+  const Tensor total = Tensor::from_vector<int>({-1, -1, -1}, {3});
+  const Tensor running = Tensor::from_vector<int>(std::vector(9, -1), {3, 3});
+  kernel("peaks", body, options)(Tensor::from_vector<int>({1, 3, 2, 4, 5, 6, 8, 7, 9}, {3, 3}),
+                                 total, running);
+  CHECK(total.to_vector<int>() == std::vector{3, -1, 9});
+  CHECK(running.to_vector<int>() == std::vector{1, 3, 3, -1, -1, -1, 8, 8, 9});
+}
+
 TEST_CASE("reduce and scan: mistakes") {
   int line = 0;
   const auto refuses = refusing(line);

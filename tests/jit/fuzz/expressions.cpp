@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/call/arguments.hpp"
 #include "tests/jit/fuzz/generator.hpp"
 
 namespace tilewright::fuzz {
@@ -11,6 +12,11 @@ using detail::is_narrow_float;
 
 Expr Generator::tile(DType type, const Shape& shape, int depth) {
   return choose_.part([&]() -> Expr {
+    // What has been begun needs the parameters that are left.
+    if (std::ssize(recipes_) >= detail::max_parameters * 3 / 4) {
+      statements_left_ = -1;
+      return made(type, shape);
+    }
     if ((type == DType::f32 || type == DType::f64) && depth >= 0 &&
         choose_.percent(fractions_ / (depth == 0 ? 6 : 2))) {
       return fraction(type, shape, std::max(depth - 1, 0));
