@@ -72,7 +72,8 @@ std::int64_t block_of(Trace& trace, InstTile bytes, InstTile scales, int k, char
   }
   const Dims own = trace.dims_of(bytes);
   const Dims given = trace.dims_of(scales);
-  if (own[k].capacity % given[k].capacity != 0 ||
+  const std::int64_t block = own[k].capacity / std::max<std::int64_t>(given[k].capacity, 1);
+  if (block * given[k].capacity != own[k].capacity ||
       (given[1 - k].capacity != own[1 - k].capacity && given[1 - k].capacity != 1)) {
     trace.fail("shape-mismatch",
                fmt::format("in scaled_matmul, {} is {} and its scales are {}. They must be {}, for "
@@ -81,7 +82,7 @@ std::int64_t block_of(Trace& trace, InstTile bytes, InstTile scales, int k, char
                            k == 1 ? "[M, K / block]" : "[K / block, N]"));
   }
   note_join(trace, {own[1 - k]}, {given[1 - k]});
-  return own[k].capacity / given[k].capacity;
+  return std::max<std::int64_t>(block, 1);
 }
 
 InstTile transposed(Trace& trace, InstTile value) {

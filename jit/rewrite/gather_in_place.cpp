@@ -1,5 +1,6 @@
 // A gather along a free axis reads a buffer, so the tracer copies the tile into one. If that tile
-// is only part of a tensor that never changes, the copy is not needed.
+// is only part of a tensor that never changes, the copy is not needed. If it was worked out, the
+// copy is the only one that has to be kept.
 #include <algorithm>
 
 #include "dsl/trace/pattern.hpp"
@@ -47,6 +48,27 @@ std::optional<MemrefTileND> at_source(Graph& graph, const Node& load, NodeId sto
   return access;
 }
 
+/// Has what follows each of the stores read its value from the buffer.
+void read_back(Graph& graph, const std::set<NodeId>& stores) {
+  std::map<NodeId, NodeId> copies;
+  Editor editor(graph);
+  editor.run([&](NodeId id) {
+    for_each_input(graph.nodes[id], [&](NodeId& input) {
+      if (copies.contains(input)) input = copies.at(input);
+    });
+    if (!stores.contains(id)) return;
+    Node load = graph.nodes[id];
+    const NodeId value = load.operands[0];
+    if (graph.nodes[value].op != Op::map || graph.nodes[value].block != load.block ||
+        graph.nodes[value].dims != load.dims)
+      return;
+    load.op = Op::load;
+    load.operands.clear();
+    editor.move_past();
+    copies[value] = editor.add(std::move(load));
+  });
+}
+
 }  // namespace
 
 void gather_in_place(Graph& graph) {
@@ -55,11 +77,17 @@ void gather_in_place(Graph& graph) {
   for (const NodeId id : nodes_in(graph)) {
     if (is_access(graph.nodes[id])) accesses[buffer_of(graph, graph.nodes[id])].push_back(id);
   }
+  std::set<NodeId> kept;
   for (const auto& [buffer, ids] : accesses) {
     const Node& store = graph.nodes[ids[0]];
     if (store.op != Op::store || !covers_buffer(graph, store) ||
         store.block != graph.buffers[buffer].scope)
       continue;
+    const auto gathers = [&](NodeId id) {
+      return graph.nodes[id].op == Op::load && graph.nodes[id].address != none;
+    };
+    if (ids.size() > 1 && std::ranges::all_of(std::span(ids).subspan(1), gathers))
+      kept.insert(ids[0]);
     std::vector<MemrefTileND> moved;
     for (const NodeId id : std::span(ids).subspan(1)) {
       if (auto access = at_source(graph, graph.nodes[id], ids[0], written))
@@ -72,6 +100,7 @@ void gather_in_place(Graph& graph) {
     }
     std::erase(graph.blocks[store.block].nodes, ids[0]);
   }
+  read_back(graph, kept);
   remove_dead_values(graph);
 }
 

@@ -163,10 +163,12 @@ class Shaper {
 
   /// Gives a stencil several positions of the loop outside its lanes at once.
   bool share_loads(NestLoop& own) {
+    const auto results = std::ranges::count_if(
+        nest_.outputs, [&](NodeId id) { return graph_.nodes[id].op == Op::store; });
     if (&own != &nest_.loops.back() || nest_.loops.size() < 2 || own.joined > 1 ||
         company_ != Company::alone || moves_singly_ || (nest_.reduced | nest_.sequential) != 0 ||
-        profile_.needs_order || has_axis(profile_.bordered, own.axis) ||
-        profile_.loads < least_stencil || nest_.cost > profile_.loads || nest_.outputs.size() > 1)
+        profile_.needs_order || profile_.loads < least_stencil || nest_.cost > 2 * profile_.loads ||
+        results > 1)
       return false;
     NestLoop& outer = nest_.loops.end()[-2];
     const std::int64_t rows = std::min<std::int64_t>(stencil_rows, capacity(outer));
@@ -176,7 +178,8 @@ class Shaper {
       return false;
     outer.shape.copies = static_cast<int>(rows);
     outer.shape.interleaved = true;
-    outer.shape.has_borders = std::exchange(own.shape.has_borders, false);
+    if (!has_axis(profile_.bordered, own.axis))
+      outer.shape.has_borders = std::exchange(own.shape.has_borders, false);
     return true;
   }
 

@@ -82,7 +82,8 @@ class GroupPlanner {
           !schedule_.options.paged &&
           effects_of(schedule_, outputs_of(step)).reads.size() > tuning::most_pointers &&
           std::ranges::any_of(group->nests[0].loops,
-                              [](const NestLoop& loop) { return loop.shape.interleaved; });
+                              [](const NestLoop& loop) { return loop.shape.interleaved; }) &&
+          !group->nests[0].loops.back().shape.has_borders;
       likely.strides = strides_used(
           outputs_of(step),
           lacks_pointers ? likely_strides(graph_, schedule_.options, INT32_MAX / 2) : likely_);

@@ -199,7 +199,8 @@ Profile::Profile(Schedule& schedule, const Nest& nest, const Storages& local,
       for (const IndexId index : use.at) varies |= axes_in(graph, index);
       if (!seen.insert(use).second || varies == 0 || is_access(node) || node.op == Op::transpose ||
           node.op == Op::view || node.op == Op::literal || node.op == Op::scalar ||
-          (!schedule.interiors.empty() && compares_positions(graph, use.node)))
+          (!schedule.interiors.empty() &&
+           compares_positions(graph, is_map(node, Fn::select) ? node.operands[0] : use.node)))
         continue;
       if (node.op == Op::constant && !is_look_up(node)) add_traffic(use, false, false);
       work.emplace_back(varies, cost_of(graph, node));

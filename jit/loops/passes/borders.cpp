@@ -211,14 +211,101 @@ class Splitter {
   }
 
   bool split(Builder& b, const Statement& statement) {
-    if (statement.as<For>() == nullptr || !statement.as<For>()->shape.has_borders) return false;
+    if (!has_borders(statement)) return false;
     Interior interior(program_, definitions_, statement);
     if (interior.gains) add_parts(b, statement, interior);
     return interior.gains;
   }
 
+  /// Rows that share their loads go together only where all of them are in the interior. The rest
+  /// follows a row at a time, so that the borders are not copied for each.
+  bool split_block(Builder& b, Statement& statement) {
+    auto* rows = statement.as<For>();
+    if (rows == nullptr || !rows->shape.interleaved) return false;
+    std::set<VarId> own;
+    std::vector<Statement> bordered;
+    for_each_statement(statement.body, [&](const Statement& inner) {
+      own.insert(defined_by(inner));
+      if (has_borders(inner)) bordered.push_back(inner);
+    });
+    if (bordered.size() != 1 || bordered[0].as<For>()->is_run) return false;
+    const Statement& inner = bordered[0];
+    const For columns = *inner.as<For>();
+    Interior interior(program_, definitions_, inner);
+    const Integer first = first_inside(columns, interior);
+    const Integer width = round_down(max(interior.end - first, 0), columns.shape.lanes);
+    if (!interior.gains || mentions(interior.holds, own) || mentions(first + width, own) ||
+        mentions(first, own)) {
+      rows->shape = {};
+      return false;
+    }
+
+    const int count = rows->shape.copies;
+    const Integer end = program_.integer(rows->end);
+    const For blocks = b.loop("rows", program_.integer(rows->begin), end, count, rows->most);
+    const Integer top = program_.value_of(blocks.counter);
+    const auto add_rows = [&](Integer bottom, LoopShape shape, const std::function<void()>& add) {
+      Body body = statement.body;
+      for_each_body(body, [&](Body& part) {
+        const auto found = std::ranges::find(part, columns.counter, defined_by);
+        if (found == part.end()) return;
+        Body made;
+        std::swap(made, b.body());
+        add();
+        std::swap(made, b.body());
+        part.insert(part.erase(found), made.begin(), made.end());
+      });
+      For like = *rows;
+      like.shape = shape;
+      like.most = count;
+      add_loop(b, like, body, top, bottom, Copier(program_));
+    };
+    b.nest(blocks, [&] {
+      const auto in_row = [&](int row, Integer id) {
+        Copier copier(program_);
+        copier.bind(rows->counter, top + row);
+        return copier.index(id);
+      };
+      const Integer left = in_row(0, first);
+      const Integer right = in_row(0, first + width);
+      Integer is_inside = both(less(top + (count - 1), end), less(left, right));
+      for (int row = 0; row < count; ++row) {
+        is_inside = both(both(is_inside, in_row(row, interior.holds)),
+                         both(is_false(in_row(row, first) - left),
+                              is_false(in_row(row, first + width) - right)));
+      }
+      is_inside = program_.value_of(b.from_index("is_inside", DType::u8, is_inside));
+      b.when({is_inside}, [&] {
+        add_rows(top + count, rows->shape,
+                 [&] { add_interior(b, columns, interior, left, right); });
+      });
+      const Integer done = first + (width * is_inside);
+      add_rows(min(top + count, end), {}, [&] { add_parts(b, inner, interior, done); });
+    });
+    return true;
+  }
+
  private:
-  void add_parts(Builder& b, const Statement& statement, Interior& interior) {
+  static bool has_borders(const Statement& statement) {
+    return statement.as<For>() != nullptr && statement.as<For>()->shape.has_borders;
+  }
+
+  [[nodiscard]] bool mentions(IndexId id, const std::set<VarId>& variables) const {
+    return std::ranges::any_of(program_.indices().leaves(id),
+                               [&](Atom leaf) { return variables.contains(leaf.a); });
+  }
+
+  Integer first_inside(const For& loop, const Interior& interior) {
+    const Integer begin = program_.integer(loop.begin);
+    const int unit =
+        loop.most > tuning::long_row && !interior.gathers ? loop.shape.register_lanes : 1;
+    const Integer skipped = floor_div(interior.begin - begin + (unit - 1), unit) * unit;
+    return min(begin + skipped, program_.integer(loop.end));
+  }
+
+  /// The interior has been `done` so far already.
+  void add_parts(Builder& b, const Statement& statement, Interior& interior,
+                 std::optional<Integer> done = {}) {
     const For loop = *statement.as<For>();
     const Integer begin = program_.integer(loop.begin);
     const Integer end = program_.integer(loop.end);
@@ -233,13 +320,10 @@ class Splitter {
             add_loop(b, masked, statement.body, begin, end, Copier(program_), ".border");
           });
     }
-    const int unit =
-        loop.most > tuning::long_row && !interior.gathers ? loop.shape.register_lanes : 1;
-    const Integer skipped = floor_div(interior.begin - begin + (unit - 1), unit) * unit;
-    const Integer first = min(begin + skipped, end);
+    const Integer first = first_inside(loop, interior);
     const Integer last = first + (max(interior.end - first, 0) * interior.holds);
     add_border(b, statement, begin, first, !interior.gathers);
-    add_interior(b, loop, interior, first, last);
+    add_interior(b, loop, interior, done.value_or(first), last);
     add_border(b, statement, last, end, !interior.gathers);
   }
 
@@ -269,6 +353,7 @@ class Splitter {
     For made = b.loop(program_[like.counter].name + suffix, begin, end, 1, like.most);
     if (made.most == 0) return;
     made.shape = shape_of_part(like.shape, body);
+    made.shape.has_borders = false;
     copier.rename(like.counter, made.counter);
     Body copied = copier.copy(body);
     keep_stores_inside(copied);
@@ -283,6 +368,7 @@ class Splitter {
 
 void split_borders(Program& program) {
   Splitter splitter(program);
+  rewrite_statements(program, std::bind_front(&Splitter::split_block, &splitter));
   rewrite_statements(program, std::bind_front(&Splitter::split, &splitter));
 }
 

@@ -47,14 +47,36 @@ bool can_stream(const Program& program, const Statement& statement) {
          store->lanes * size_of(program[store->to.pointer].type) >= streamed_alignment;
 }
 
-/// The stores are aligned alike.
-void add_streamed(Builder& builder, std::span<const Statement> stores) {
+using Loops = std::map<VarId, For>;
+
+/// Whether the store is aligned for streaming, without the counters that have no say in that.
+Integer is_aligned(Program& program, const Store& store, const Loops& loops) {
+  const Integer bytes = program.at_lane(store.to.offset, program.constant(0)) *
+                        size_of(program[store.to.pointer].type);
+  Copier copier(program);
+  for (const Atom leaf : program.indices().leaves(bytes)) {
+    const auto loop = loops.find(leaf.a);
+    const auto scale = program.indices().coefficient(bytes, leaf);
+    if (loop != loops.end() && scale &&
+        (*scale % streamed_alignment) * (loop->second.step % streamed_alignment) %
+                streamed_alignment ==
+            0)
+      copier.bind(leaf.a, loop->second.begin);
+  }
+  return is_false(
+      mod(program.value_of(store.to.pointer) + copier.index(bytes), streamed_alignment));
+}
+
+/// One test serves all the stores, and can leave their loop.
+void add_streamed(Builder& builder, std::span<const Statement> stores, const Loops& loops) {
   Program& program = builder.program;
-  const Store& first = *stores[0].as<Store>();
-  const Integer bytes = program.at_lane(first.to.offset, program.constant(0)) *
-                        size_of(program[first.to.pointer].type);
-  const Integer aligned =
-      is_false(mod(program.value_of(first.to.pointer) + bytes, streamed_alignment));
+  Integer holds = program.integer(stores[0].as<Store>()->may_stream);
+  std::set<IndexId> tested;
+  for (const Statement& statement : stores) {
+    const Integer aligned = is_aligned(program, *statement.as<Store>(), loops);
+    if (tested.insert(aligned).second) holds = both(holds, aligned);
+  }
+  if (!holds.constant()) holds = program.value_of(builder.from_index("streams", DType::u8, holds));
   const auto add_all = [&](bool streams) {
     for (Statement statement : stores) {
       statement.as<Store>()->may_stream = none;
@@ -62,14 +84,16 @@ void add_streamed(Builder& builder, std::span<const Statement> stores) {
       builder.add(std::move(statement));
     }
   };
-  builder.when(
-      {both(program.integer(first.may_stream), aligned)}, [&] { add_all(true); },
-      [&] { add_all(false); });
+  builder.when({holds}, [&] { add_all(true); }, [&] { add_all(false); });
 }
 
 }  // namespace
 
 void place_cache_hints(Program& program) {
+  Loops loops;
+  for_each_statement(program.body, [&](const Statement& statement) {
+    if (const auto* loop = statement.as<For>()) loops[loop->counter] = *loop;
+  });
   for_each_body(program.body, [&](Body& body) {
     rebuild(program, body, [&](Builder& builder) {
       std::vector<Address> issued;
@@ -81,12 +105,9 @@ void place_cache_hints(Program& program) {
         } else if (can_stream(program, *first)) {
           next = std::find_if_not(next, body.end(), [&](const Statement& other) {
             return can_stream(program, other) &&
-                   bytes_between(program, first->as<Store>()->to, other.as<Store>()->to)
-                               .value_or(1) %
-                           streamed_alignment ==
-                       0;
+                   other.as<Store>()->to.pointer == first->as<Store>()->to.pointer;
           });
-          add_streamed(builder, {first, next});
+          add_streamed(builder, {first, next}, loops);
         } else {
           if (auto* store = first->as<Store>()) store->may_stream = none;
           builder.add(std::move(*first));

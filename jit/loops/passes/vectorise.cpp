@@ -2,6 +2,7 @@
 
 #include "jit/loops/passes/passes.hpp"
 #include "jit/loops/walk.hpp"
+#include "jit/machine/tuning.hpp"
 
 namespace tilewright::detail::loops {
 namespace {
@@ -178,12 +179,25 @@ bool may_repeat(const Program& program, const Statement& loop) {
   return needs_mask && std::ranges::none_of(stored, [&](int one) { return loaded.contains(one); });
 }
 
+/// How many iterations come before the loop's store is aligned, if the rows of its tensor are.
+std::int64_t before_alignment(Program& program, const Statement& statement) {
+  const For loop = *statement.as<For>();
+  const auto* store = statement.body.empty() ? nullptr : statement.body.back().as<Store>();
+  if (store == nullptr ||
+      program.indices().coefficient(store->to.offset, {AtomKind::variable, loop.counter}) != 1)
+    return 0;
+  const Integer first = program.integer(store->to.offset) - program.value_of(loop.counter) +
+                        program.integer(loop.begin);
+  const std::uint64_t skew = program.indices()[first].constant;
+  return static_cast<std::int64_t>(-skew % loop.shape.register_lanes);
+}
+
 /// Whole trips first, then whole registers, then the tail.
 void vectorise_loop(Builder& builder, const Statement& statement) {
   Program& program = builder.program;
   const For loop = *statement.as<For>();
   const LoopShape shape = loop.shape;
-  const Integer begin = program.integer(loop.begin);
+  Integer begin = program.integer(loop.begin);
   const Integer end = program.integer(loop.end);
   Integer done = begin;
   std::int64_t left = loop.most;
@@ -226,11 +240,18 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
     left = 1;
     return add_loop(done + 1, shape.lanes, 1, Part::last);
   }
+  const bool may_overlap = shape.copies == 1 && may_repeat(program, statement);
+  // In a long row, a first vector that overlaps the next keeps the rest inside their cache lines.
+  if (may_overlap && (end - begin).range().low > tuning::long_row / 2) {
+    if (const std::int64_t skipped = before_alignment(program, statement); skipped != 0) {
+      add_loop(begin + shape.register_lanes, shape.register_lanes, 1, Part::overlapping);
+      done = begin = begin + skipped;
+    }
+  }
   add_whole(shape.lanes, shape.copies);
   const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
   // A last vector that overlaps the one before is quicker than a mask, or than single elements.
-  if (!is_even && shape.copies == 1 && (end - begin).range().low >= shape.register_lanes &&
-      may_repeat(program, statement)) {
+  if (!is_even && may_overlap && (end - begin).range().low >= shape.register_lanes) {
     add_whole(shape.register_lanes, 1);
     done = end - shape.register_lanes;
     left = shape.register_lanes;

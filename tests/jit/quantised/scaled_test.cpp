@@ -156,6 +156,8 @@ TEST_CASE("The mistakes of scaled_matmul are reported at their line") {
   check_throws(multiplying({{2, 8}, {2, 2}, {4, 3}, {2, 3}}), "shape-mismatch", line, {"K is 8"});
   check_throws(multiplying({{2, 8}, {2, 3}, {8, 3}, {2, 3}}), "shape-mismatch", line,
                {"[M, K / block]"});
+  check_throws(multiplying({{2, 8}, {2, 0}, {8, 3}, {2, 3}}), "shape-mismatch", line,
+               {"[M, K / block]"});
   check_throws(multiplying({{2, 8}, {2, 2}, {8, 3}, {3, 2}}), "shape-mismatch", line,
                {"[K / block, N]"});
   check_throws(multiplying({{2, 12}, {2, 2}, {12, 3}, {3, 3}}), "shape-mismatch", line,
