@@ -41,6 +41,8 @@ struct Variable {
   bool is_minor = false;   ///< A dump may write its definition where it is used.
   bool is_length = false;  ///< Of a slice, so it is usually the most that it can be.
   bool in_arena = false;   ///< Then a vector's worth past any element may be read.
+  bool is_spilled =
+      false;  ///< An accumulator that leaves its register to values that need it more.
 };
 
 struct Address {
@@ -216,6 +218,7 @@ struct Fence {
   bool drains = false;
   bool ends_turn = false;  ///< The copies of an unrolled loop all come this far before any goes on.
   bool is_free = false;    ///< That is all that it is for.
+  bool is_for_vectors = false;  ///< Only the copies of a loop with lanes wait here.
 };
 
 struct Statement;

@@ -211,8 +211,9 @@ class Printer {
 
   std::string text_of(const Assign& assign) {
     const std::string value = operand(assign.value);
+    const char* kind = program_[assign.accumulator].is_spilled ? ": spilled var " : ": var ";
     return fmt::format("{}{} = {}", name(assign.accumulator),
-                       assign.defines ? ": var " + type_of(assign.accumulator) : "", value);
+                       assign.defines ? kind + type_of(assign.accumulator) : "", value);
   }
 
   std::string text_of(const Accumulate& step) {

@@ -163,8 +163,10 @@ VarId Builder::concatenate(std::vector<VarId> parts) {
   return shuffle(std::move(parts), std::move(lanes));
 }
 
-VarId Builder::accumulator(std::string name, VarId initial, int lanes) {
-  const VarId id = program.add({std::move(name), program[initial].type, Role::accumulator, lanes});
+VarId Builder::accumulator(std::string name, VarId initial, int lanes, bool is_spilled) {
+  Variable variable{std::move(name), program[initial].type, Role::accumulator, lanes};
+  variable.is_spilled = is_spilled;
+  const VarId id = program.add(std::move(variable));
   add(Assign{id, initial, true});
   return id;
 }

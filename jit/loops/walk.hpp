@@ -88,7 +88,7 @@ class Builder {
   /// `count` lanes of a vector, from `first` on. A scalar stays as it is.
   VarId part(VarId vector, int first, int count);
   VarId concatenate(std::vector<VarId> parts);
-  VarId accumulator(std::string name, VarId initial, int lanes);
+  VarId accumulator(std::string name, VarId initial, int lanes, bool is_spilled = false);
 
   /// Leaves the kernel, after a fault has been reported.
   void leave();

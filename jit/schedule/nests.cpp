@@ -303,6 +303,12 @@ class Shaper {
     const auto whole =
         static_cast<unsigned>(std::clamp<std::int64_t>(capacity(own) / vectors_.lanes, 1, most));
     own.shape.copies = takes_three ? 3 : static_cast<int>(std::bit_floor(whole));
+    // Sums of 16 bits on their way to 32 would need twice the registers, if all rows had them.
+    if (is_scaled && !decodes && contraction_->product.widens != nullptr) {
+      const Scaling steps = graph_.nodes[nest_.outputs[0]].scaling();
+      nest_.holds_block =
+          std::min(steps.of_a, steps.of_b) * own.shape.copies <= machine_.vector_registers / 2;
+    }
     if (has_axis(nest_.reduced, nest_.loops.back().axis) && nest_.period == 1)
       shape_steps(own, nest_.loops.back(), rows, sums);
   }

@@ -58,6 +58,7 @@ class Printer {
     }
     if (nest.reduced_block != 0) loops += fmt::format(", {} steps at a time", nest.reduced_block);
     if (nest.period > 1) loops += fmt::format(", {} steps written out", nest.period);
+    if (nest.holds_block) loops += ", a block of B in registers";
     if (nest.lead != 0) loops += fmt::format(", {} ahead", nest.lead);
     if (!nest.prefetches.empty() || nest.panel_lead != 0) loops += ", prefetching";
     if (const auto found = schedule_.contractions.find(nest.outputs[0]);

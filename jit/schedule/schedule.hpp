@@ -75,6 +75,8 @@ struct Nest {
   std::int64_t reduced_block = 0;
   /// Each trip along K takes so many steps, written out. In a nest that fills panels, K is axis 0.
   std::int64_t period = 1;
+  /// A scaled block of B stays in registers, and each row goes through all of it before the next.
+  bool holds_block = false;
   std::int64_t lead = 0;  ///< How many rows it runs ahead of its group.
   std::vector<Prefetch> prefetches;
   /// If not zero, each load from an argument's panels also fetches what lies so many bytes on.

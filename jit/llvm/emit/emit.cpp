@@ -137,7 +137,7 @@ class StatementEmitter {
       frame_.define(assign.accumulator,
                     frame_.local(frame_.type_of(variable.type, variable.lanes)));
     b_.CreateStore(frame_.splat(frame_.get(assign.value), variable.lanes),
-                   frame_.get(assign.accumulator));
+                   frame_.get(assign.accumulator), variable.is_spilled);
   }
 
   void emit(const Allocate& memory, const Statement& /*statement*/) {

@@ -222,8 +222,8 @@ class NestLowering {
       if (!is_reduction(node) && node.op != Op::scan) continue;
       const VarId first =
           in_memory_ && lanes == 1 ? Evaluator(context_).value(result(id)) : identity(id);
-      states_[id] =
-          b_.accumulator(context_.name_of(id) + ".so_far", first, node.op == Op::scan ? 1 : lanes);
+      states_[id] = b_.accumulator(context_.name_of(id) + ".so_far", first,
+                                   node.op == Op::scan ? 1 : lanes, nest_.holds_block);
     }
     when_live(inner_, [&] {
       for (const auto& [id, state] : states_) {

@@ -21,6 +21,7 @@ class Multiplier {
         product_(contraction_.product),
         point_{id_, own_coordinates(graph_, nest.dims)},
         period_(nest.period),
+        holds_block_(nest.holds_block),
         sum_(sum) {}
 
   void run(Evaluator& evaluator) {
@@ -142,7 +143,7 @@ class Multiplier {
           total = dot(product_.widens, total, std::exchange(halves, zero),
                       b_.literal(DType::i32, 0x00010001));
       }
-      end_turn();
+      holds_block_ ? void(b_.add(Fence{.ends_turn = true, .is_for_vectors = true})) : end_turn();
     }
     return total;
   }
@@ -156,6 +157,7 @@ class Multiplier {
   const Product& product_;
   Use point_;
   std::int64_t period_;
+  bool holds_block_;
   VarId sum_;
 };
 

@@ -145,6 +145,11 @@ void unroll(Program& program) {
   // Vectors go first, so that a register block takes one row across all of them before the next,
   // and only one row's factor needs a register.
   unroll_where(program, program.body, [](const For& loop) { return loop.step > 1; });
+  for_each_body(program.body, [](Body& body) {
+    std::erase_if(body, [](const Statement& statement) {
+      return ends_turn(statement) && statement.as<Fence>()->is_for_vectors;
+    });
+  });
   unroll_where(program, program.body, [](const For&) { return true; });
 }
 

@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Sample, "borders: the interior has no clamp, mask or check") {
       v: bool = cast<bool>(1)
       check i.border in [0, 99)
       y[i.border] = x[0] where v
-    for i in [1, 98) (8 lanes, borders apart):
+    for i in [1, 98) (8 lanes):
       v: i32 = 1
       y[i] = x[i - 1] where 1
     for i.border'1 in [98, 100) (8 lanes):
@@ -257,7 +257,8 @@ TEST_CASE_METHOD(Sample, "cache-hints: a large output streams where it is aligne
   store(y, n + lane + 8, t).may_stream = is_large;
   check_pass(place_cache_hints, R"(
     t: f32x8 = x[lane]
-    if is_large and mod(4*n + y, 16) == 0:
+    streams: u8 = min(is_large, equal(0, mod(4*n + y, 16)))
+    if streams:
       stream y[n + lane] = t
       stream y[n + lane + 8] = t
     else:
