@@ -85,6 +85,10 @@ constexpr int registers_at_once(int cost) { return cost > 320 ? 1 : cost > 160 ?
 constexpr int most_gathered_lanes = 16;
 /// A loop with more operations than this has enough to do while the divider works.
 constexpr std::size_t most_beside_division = 4;
+/// AVX2's divider does two registers in the time that two others are multiplied and corrected.
+constexpr bool shares_divisions(const Machine& machine, int lanes) {
+  return machine.x86 && machine.vector_bytes == 32 && lanes == 16;
+}
 /// A sum starts afresh after this many additions in a chain, and the parts are then added up. The
 /// error grows with this number and not with the length, for one more addition in so many.
 constexpr std::int64_t longest_chain = 128;

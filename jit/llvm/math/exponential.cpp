@@ -54,9 +54,8 @@ Lanes exp_avx2(Lanes x) {
   const Lanes zero = x.number(shifter).as_integer();
   const Lanes held = minimum(exponent.held.as_integer(), zero + 2 * bias);
   exponent.held = held.as(DType::f32);
-  const Lanes subnormal =
-      shift_right(held.as(DType::u32).number(1 << (mantissa - 1)), (zero - held).as(DType::u32));
-  const Lanes power = maximum(exponent.power().as_integer(), subnormal.as_integer());
+  const Lanes subnormal = shift_right_avx2(held.number(1 << (mantissa - 1)), zero - held);
+  const Lanes power = maximum(exponent.power().as_integer(), subnormal);
   return polynomial(reduce(x, exponent.n()), exp_terms, 2) * power.as(DType::f32);
 }
 

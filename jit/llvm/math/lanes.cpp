@@ -96,23 +96,24 @@ llvm::Value* concatenate(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Valu
   return builder.CreateShuffleVector(low, high, picks);
 }
 
-/// Applies a function that takes and gives exactly 16 lanes, as AVX-512's f32 intrinsics do.
+/// Applies a function that takes and gives exactly so many lanes, as x86's intrinsics do.
 template <class Function>
-Lanes zmm_by_zmm(std::initializer_list<Lanes> operands, Function function) {
+Lanes by_registers(unsigned lanes, DType element, std::initializer_list<Lanes> operands,
+                   Function function) {
   const Lanes first = *operands.begin();
   llvm::IRBuilderBase& builder = builder_of(first);
   const unsigned count = lane_count(first.value);
   Values parts;
-  for (unsigned lane = 0; lane < count; lane += zmm_lanes) {
+  for (unsigned lane = 0; lane < count; lane += lanes) {
     Values slices;
-    for (const Lanes& x : operands) slices.push_back(lanes_from(builder, x.value, lane, zmm_lanes));
+    for (const Lanes& x : operands) slices.push_back(lanes_from(builder, x.value, lane, lanes));
     parts.push_back(function(slices));
   }
   llvm::Value* whole = concatenate(builder, parts);
   return {first.site,
           first.value->getType()->isVectorTy() ? lanes_from(builder, whole, 0, count)
                                                : builder.CreateExtractElement(whole, uint64_t{0}),
-          DType::f32};
+          element};
 }
 
 llvm::Constant* float_vector(llvm::LLVMContext& context, std::span<const float> values) {
@@ -241,10 +242,16 @@ Lanes convert_f16_in_hardware(Lanes x) {
   return {x.site, builder.CreateBitCast(narrow, shaped_like(x, DType::f16)), DType::f16};
 }
 
+Lanes shift_right_avx2(Lanes x, Lanes count) {
+  return by_registers(zmm_lanes / 2, x.type, {x, count}, [&](const Values& parts) {
+    return call(builder_of(x), "llvm.x86.avx2.psrlv.d.256", parts[0]->getType(), parts);
+  });
+}
+
 Lanes scale_avx512(Lanes p, Lanes n, Lanes keep) {
   llvm::IRBuilderBase& builder = builder_of(p);
   constexpr unsigned current_rounding = 4;
-  return zmm_by_zmm({p, n, keep}, [&](const Values& x) {
+  return by_registers(zmm_lanes, DType::f32, {p, n, keep}, [&](const Values& x) {
     llvm::Type* type = x[0]->getType();
     return call(
         builder, "llvm.x86.avx512.mask.scalef.ps.512", type,
@@ -263,7 +270,7 @@ Lanes look_up(std::span<const float, 32> table, Lanes index) {
   }
   llvm::Constant* low = float_vector(context, table.first(zmm_lanes));
   llvm::Constant* high = float_vector(context, table.last(zmm_lanes));
-  return zmm_by_zmm({index}, [&](const Values& i) {
+  return by_registers(zmm_lanes, DType::f32, {index}, [&](const Values& i) {
     return call(builder, "llvm.x86.avx512.vpermi2var.ps.512", low->getType(), {low, i[0], high});
   });
 }

@@ -94,6 +94,9 @@ Lanes count_zeros(std::string_view name, Lanes x);
 /// Between f16 and f32, with the machine's instructions.
 Lanes convert_f16_in_hardware(Lanes x);
 
+/// A logical shift of 32 bits, which gives zero if the count is negative or too large. Needs AVX2.
+Lanes shift_right_avx2(Lanes x, Lanes count);
+
 /// p * 2^n where `keep` holds, and zero elsewhere. Needs AVX-512.
 Lanes scale_avx512(Lanes p, Lanes n, Lanes keep);
 

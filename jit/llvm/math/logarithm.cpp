@@ -131,7 +131,7 @@ Lanes log1p(Lanes x) {
 }
 
 Lanes softplus(Lanes x) {
-  const Lanes small = exp(-abs(x));
+  const Lanes small = exp_of_nonpositive(-abs(x));
   if (x.type == DType::f32) return mul_add(small, polynomial(small, log1p_terms), at_least(x, 0));
   const Lanes halves = small > std::numbers::sqrt2 - 1;
   return at_least(x, 0) +

@@ -1,6 +1,7 @@
 // With r the rounded reciprocal of b, and q the rounded a * r, q + (a - q * b) * r rounds to the
 // true quotient (Brisebarre, Muller and Raina, 2004), unless something overflows or underflows.
 #include <algorithm>
+#include <numeric>
 
 #include "dsl/graph/functions.hpp"
 #include "jit/loops/passes/passes.hpp"
@@ -14,11 +15,10 @@ namespace {
 constexpr std::uint64_t exponent_shift = 0x2000'0000;
 constexpr std::uint64_t moderate_bit = 0x4000'0000;
 
-void add_corrected(Builder& b, const Let& division) {
+/// Gives the accumulator that holds the quotients.
+VarId add_corrected(Builder& b, VarId a, VarId divisor) {
   constexpr DType real = DType::f32;
   constexpr DType word = DType::u32;
-  const VarId a = division.operands[0];
-  const VarId divisor = division.operands[1];
   const int lanes = b.program[a].lanes;
   const auto shifted = [&](VarId value) {
     return b.apply(Fn::add, word,
@@ -39,8 +39,24 @@ void add_corrected(Builder& b, const Let& division) {
                               {b.apply(Fn::bit_and, word, {all, wanted}), b.literal(word, 0)});
   const VarId any = b.let("is_extreme", DType::boolean, 1, Fold{Fn::max}, {fails});
   b.nest(If{b.program.value_of(any), true},
-         [&] { b.add(Assign{quotient, b.apply(Fn::div, real, division.operands)}); });
-  b.add(Let{division.result, Read{}, {quotient}});
+         [&] { b.add(Assign{quotient, b.apply(Fn::div, real, {a, divisor})}); });
+  return quotient;
+}
+
+void add_division(Builder& b, const Let& division) {
+  const VarId a = division.operands[0];
+  const VarId divisor = division.operands[1];
+  const int half = b.program[a].lanes / 2;
+  if (!tuning::shares_divisions(b.program.options.machine, half)) {
+    b.add(Let{division.result, Read{}, {add_corrected(b, a, divisor)}});
+    return;
+  }
+  const VarId low = b.apply(Fn::div, DType::f32, {b.part(a, 0, half), divisor});
+  const VarId high =
+      b.let("", DType::f32, half, Read{}, {add_corrected(b, b.part(a, half, half), divisor)});
+  std::vector<int> both(std::size_t{2} * half);
+  std::iota(both.begin(), both.end(), 0);
+  b.add(Let{division.result, Shuffle{both}, {low, high}});
 }
 
 /// LLVM multiplies by the reciprocal of each of `exact` already.
@@ -65,7 +81,7 @@ void rewrite_loop(Program& program, Body& body, const std::set<VarId>& exact) {
           program[let->operands[1]].lanes == 1 && !own.contains(let->operands[1]) &&
           !exact.contains(let->operands[1])) {
         builder.where = statement.where;
-        add_corrected(builder, *let);
+        add_division(builder, *let);
       } else {
         builder.add(std::move(statement));
       }
