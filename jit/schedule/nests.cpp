@@ -212,6 +212,12 @@ class Shaper {
     while (registers > 1 && count % (std::int64_t{vectors_.lanes} * registers) * 8 > count)
       registers /= 2;
     loop.shape.lanes *= registers;
+    // Two trips are not worth a loop.
+    if (count == 2L * loop.shape.lanes && has_axis(profile_.fixed, loop.axis) && !folds_ &&
+        nest_.sequential == 0 && loop.shape.copies == 1 && !moves_singly_ &&
+        !profile_.has_borders && !profile_.needs_order &&
+        2 * nest_.cost * unrolled_ <= most_unrolled_cost)
+      loop.shape.copies = 2;
   }
 
   /// Whether the loop's copies could share a vector that each would otherwise load.
@@ -288,8 +294,13 @@ class Shaper {
     // Three vectors go together, with fewer rows if need be, since the last would be slow alone.
     const bool takes_three =
         is_blocked() && nest_.period == 1 && capacity(own) == 3L * vectors_.lanes;
+    // So do all the rows of one vector, if they fit.
+    const bool takes_column =
+        down != nullptr && capacity(own) <= vectors_.lanes && capacity(*down) <= 2L * block_rows;
     const int most_rows =
-        std::min(block_rows, takes_three ? block_rows * block_vectors(machine_) / 3 : block_rows);
+        takes_column ? 2 * block_rows
+                     : std::min(block_rows, takes_three ? block_rows * block_vectors(machine_) / 3
+                                                        : block_rows);
     if (down != nullptr)
       jam(*down, decodes || is_scaled ? few_rows : std::max(most_rows / each, 1));
     const int rows = down != nullptr ? down->shape.copies : 1;
@@ -303,6 +314,14 @@ class Shaper {
     const auto whole =
         static_cast<unsigned>(std::clamp<std::int64_t>(capacity(own) / vectors_.lanes, 1, most));
     own.shape.copies = takes_three ? 3 : static_cast<int>(std::bit_floor(whole));
+    // A ragged last vector joins the others, if all of them fit.
+    if (const std::int64_t all = ceil_div(capacity(own), vectors_.lanes);
+        all > whole && all <= most && nest_.period == 1 && vectors_.masks &&
+        has_axis(profile_.fixed, own.axis) && !own.shape.has_borders &&
+        (contraction_ == nullptr || !contraction_->streams)) {
+      own.shape.copies = static_cast<int>(all);
+      own.shape.tail = Tail::jammed;
+    }
     // Sums of 16 bits on their way to 32 would need twice the registers, if all rows had them.
     if (is_scaled && !decodes && contraction_->product.widens != nullptr) {
       const Scaling steps = graph_.nodes[nest_.outputs[0]].scaling();

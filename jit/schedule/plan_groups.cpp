@@ -34,6 +34,13 @@ struct Uses {
   }
 };
 
+/// Whether all the steps of a block of rows are written out. With known strides, its operands are
+/// then at constant offsets.
+bool is_small_product(const Nest& nest) {
+  return nest.loops.size() == 3 && nest.reduced == 1U << 2 && nest.loops[0].shape.copies > 1 &&
+         nest.loops[2].shape.copies == nest.dims[2].capacity;
+}
+
 class GroupPlanner {
  public:
   explicit GroupPlanner(Schedule& schedule)
@@ -88,7 +95,8 @@ class GroupPlanner {
           outputs_of(step),
           lacks_pointers ? likely_strides(graph_, schedule_.options, INT32_MAX / 2) : likely_);
       if (likely.strides.empty() ||
-          (plan(likely) > cost * tuning::worth_a_version && !lacks_pointers))
+          (plan(likely) > cost * tuning::worth_a_version && !lacks_pointers &&
+           std::ranges::none_of(likely.nests, is_small_product)))
         continue;
       step.body.push_back({std::move(*group)});
       step.what = std::move(likely);
