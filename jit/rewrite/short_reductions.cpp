@@ -1,5 +1,6 @@
 // A reduction has a nest of its own, and little can share it. One of a few terms, such as a squared
-// distance or a 2x2 mean, is better as plain arithmetic, which fuses with all around it.
+// distance or a 2x2 mean, is better as plain arithmetic, which fuses with all around it. One whose
+// results are only reduced again is better as part of that, where lanes can run from row to row.
 #include <algorithm>
 
 #include "jit/machine/tuning.hpp"
@@ -10,6 +11,26 @@
 
 namespace tilewright::detail {
 namespace {
+
+void absorb_narrow_reductions(Graph& graph) {
+  const std::vector<std::vector<NodeId>> users = users_of(graph);
+  const auto is_plain = [](const Node& node) {
+    return node.op == Op::reduce && !node.ordered && !node.seeks_equals;
+  };
+  for (const NodeId id : nodes_in(graph)) {
+    Node& node = graph.nodes[id];
+    if (!is_plain(node) || users[node.operands[0]].size() != 1) continue;
+    const Node& inner = graph.nodes[node.operands[0]];
+    if (!is_plain(inner) || inner.fn != node.fn || inner.type != node.type ||
+        inner.block != node.block ||
+        element_count(graph.nodes[inner.operands[0]].dims) >
+            element_count(inner.dims) * tuning::longest_pixel)
+      continue;
+    node.axes |= inner.axes;
+    node.operands = inner.operands;
+  }
+  remove_dead_values(graph);
+}
 
 class Speller {
  public:
@@ -80,6 +101,9 @@ class Speller {
 
 }  // namespace
 
-void spell_out_reductions(Graph& graph) { Speller(graph).run(); }
+void spell_out_reductions(Graph& graph) {
+  absorb_narrow_reductions(graph);
+  Speller(graph).run();
+}
 
 }  // namespace tilewright::detail
