@@ -169,7 +169,9 @@ constexpr std::int64_t long_row = 512;
 constexpr std::int64_t rows_at_once(bool from_memory) { return from_memory ? 4 : 8; }
 /// A row of no more bytes than this is summed down a whole tile with its sums in registers. Longer
 /// ones are read a few at a time, in the order that they lie.
-constexpr std::int64_t longest_row_in_registers = 512;
+constexpr std::int64_t longest_row_in_registers(const Machine& machine) {
+  return std::int64_t{std::max(machine.vector_bytes, 32)} * sums_in_flight;
+}
 /// Stages that together cost more than this keep the core busy with no software pipelining.
 constexpr int dearest_stages = 16;
 constexpr int most_stages = 4;

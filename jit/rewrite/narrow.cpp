@@ -2,6 +2,7 @@
 // the values show that 16 or 8 are enough, a register holds twice or four times as many.
 #include <algorithm>
 
+#include "dsl/graph/query.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/decoders.hpp"
 #include "jit/rewrite/edit.hpp"
@@ -13,13 +14,18 @@ namespace {
 
 class Narrower {
  public:
-  explicit Narrower(Graph& graph) : graph_(graph), editor_(graph) {}
+  explicit Narrower(Graph& graph) : graph_(graph), editor_(graph) {
+    for (const NodeId id : nodes_in(graph)) {
+      if (is_access(graph.nodes[id])) accesses_[buffer_of(graph, graph.nodes[id])].push_back(id);
+    }
+  }
 
   void run() {
     // A decoder's lanes are words, whatever its types.
     const std::set<NodeId> decoded = only_decoded(graph_);
     editor_.run([&](NodeId id) {
-      if (!decoded.contains(id) || graph_.nodes[id].op == Op::literal) visit(id);
+      const Node& node = graph_.nodes[id];
+      if (!decoded.contains(id) || node.op == Op::literal || is_access(node)) visit(id);
     });
   }
 
@@ -43,6 +49,8 @@ class Narrower {
       small_[id] = {id, {value, value}};
     } else if (is_map(node, Fn::cast)) {
       visit_cast(id, node);
+    } else if (is_access(node)) {
+      node.op == Op::store ? visit_store(id, node) : visit_load(id, node);
     } else if (node.op == Op::map || node.op == Op::view || node.op == Op::reduce) {
       narrow(node);
     }
@@ -58,6 +66,37 @@ class Narrower {
       return;
     }
     if (is_word(node.type) && holds(node.type, small.range)) small_[id] = small;
+  }
+
+  /// A buffer that only holds one value, for others to gather from, becomes as narrow as that.
+  void visit_store(NodeId id, const Node& node) {
+    const BufferId buffer = buffer_of(graph_, node);
+    const auto found = small_.find(node.operands[0]);
+    const std::vector<NodeId>& accesses = accesses_.at(buffer);
+    const auto is_plain_load = [&](NodeId other) {
+      const Node& load = graph_.nodes[other];
+      return load.op == Op::load && load.operands.empty() && load.mask == none &&
+             !graph_.accesses[load.access].skip_out_of_range;
+    };
+    if (found == small_.end() || node.atomic || !covers_buffer(graph_, node) ||
+        node.block != graph_.buffers[buffer].scope ||
+        !std::ranges::all_of(std::span(accesses).subspan(1), is_plain_load))
+      return;
+    const Node& source = graph_.nodes[found->second.source];
+    if (!is_integer(source.type) || size_of(source.type) > 2) return;
+    graph_.buffers[buffer].type = graph_.nodes[id].type = source.type;
+    graph_.nodes[id].operands = {found->second.source};
+    narrowed_[buffer] = found->second.range;
+  }
+
+  void visit_load(NodeId id, const Node& node) {
+    const auto found = narrowed_.find(buffer_of(graph_, node));
+    if (found == narrowed_.end()) return;
+    const DType wide = std::exchange(graph_.nodes[id].type, graph_.buffers[found->first].type);
+    editor_.move_past();
+    const NodeId widened = editor_.add_map(Fn::cast, wide, node.dims, {id});
+    small_[widened] = {id, found->second};
+    editor_.replace(widened);
   }
 
   std::optional<Interval> range_of_result(const Node& node, Interval a, Interval b) const {
@@ -109,6 +148,8 @@ class Narrower {
   Graph& graph_;
   Editor editor_;
   std::map<NodeId, Small> small_;
+  std::map<BufferId, std::vector<NodeId>> accesses_;
+  std::map<BufferId, Interval> narrowed_;  ///< The buffers that have been, and what they hold.
 };
 
 }  // namespace

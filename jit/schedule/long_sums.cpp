@@ -77,7 +77,8 @@ class SumCutter {
     if (node.op == Op::matmul) return true;
     const Dims& dims = graph_.nodes[node.operands[0]].dims;
     return node.fn == Fn::add && is_float(node.type) && dims[0].capacity > 2 * summed_rows &&
-           element_count(dims) / dims[0].capacity * size_of(node.type) > longest_row_in_registers;
+           element_count(dims) / dims[0].capacity * size_of(node.type) >
+               longest_row_in_registers(schedule_.options.machine);
   }
 
   /// Whether a few rows could show that the reduction is not needed.

@@ -196,8 +196,9 @@ class Shaper {
     while (!profile_.has_long_chain && registers > 1 &&
            registers * (kept + 2) > machine_.vector_registers)
       registers /= 2;
-    // So does each load that a stencil's outputs share.
-    if (!profile_.has_long_chain && kept > 1 && profile_.loads >= least_stencil)
+    // So does each load that a stencil uses more than once.
+    if (!profile_.has_long_chain && (kept > 1 || nest_.cost > 2 * profile_.loads) &&
+        profile_.loads >= least_stencil)
       registers = std::min(registers, 2);
     // A loop that goes down columns should take a whole cache line of each.
     const bool goes_down = std::ranges::any_of(beside_, [&](const auto& entry) {

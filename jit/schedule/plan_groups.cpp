@@ -256,7 +256,7 @@ class GroupPlanner {
       if (has_axis(nest.reduced, 0) && !is_column) {
         const std::int64_t bytes =
             element_count(nest.dims) / all * size_of(graph_.nodes[nest.outputs[0]].type);
-        own = bytes > tuning::longest_row_in_registers ? tuning::few_rows : all;
+        own = bytes > tuning::longest_row_in_registers(machine_) ? tuning::few_rows : all;
       } else if (rows->shape.tail != Tail::clamped && rows->shape.tail_copies == 1 &&
                  group.nests.size() == 1) {
         own = own > 1 || rows != nest.loops.begin() ? all : 1;

@@ -81,6 +81,10 @@ class GatherSplitter {
       if (const auto* load = statement.computes<Load>()) {
         if (!load->is_volatile && program_.is_dense(load->from.offset))
           sources_[defined_by(statement)] = *load;
+      } else if (const auto* apply = statement.computes<Apply>();
+                 statement.computes<Shuffle>() != nullptr ||
+                 (apply != nullptr && apply->fn == Fn::bitcast)) {
+        moves_[defined_by(statement)] = *statement.as<Let>();
       } else if (statement.as<Store>() != nullptr || statement.as<Call>() != nullptr ||
                  !statement.body.empty()) {
         sources_.clear();
@@ -121,13 +125,29 @@ class GatherSplitter {
     return (program_.integer(b.from.offset) - program_.integer(a.from.offset)).constant();
   }
 
+  /// Where a lane lies in memory, whatever shuffles it has been through.
+  std::optional<Address> origin_of(VarId vector, int lane) {
+    if (const auto found = sources_.find(vector);
+        found != sources_.end() && found->second.mask == none) {
+      const Address from = found->second.from;
+      return Address{from.pointer, program_.at_lane(from.offset, program_.constant(lane))};
+    }
+    const auto moved = moves_.find(vector);
+    if (moved == moves_.end()) return {};
+    if (const auto* shuffle = std::get_if<Shuffle>(&moved->second.operation))
+      lane = shuffle->lanes[lane];
+    for (const VarId operand : moved->second.operands) {
+      if (lane < 0 || program_[operand].type != program_[vector].type) break;
+      if (lane < program_[operand].lanes) return origin_of(operand, lane);
+      lane -= program_[operand].lanes;
+    }
+    return {};
+  }
+
   /// Reading a lane again from where it came is quicker than taking it out of its register.
   VarId lane_of(VarId vector, int lane) {
-    const auto found = sources_.find(vector);
-    if (found == sources_.end() || found->second.mask != none) return b_.part(vector, lane, 1);
-    const Address from = found->second.from;
-    return b_.let("", program_[vector].type, 1,
-                  Load{{from.pointer, program_.at_lane(from.offset, program_.constant(lane))}});
+    const std::optional<Address> origin = origin_of(vector, lane);
+    return origin ? b_.let("", program_[vector].type, 1, Load{*origin}) : b_.part(vector, lane, 1);
   }
 
   /// Each lane's `width` adjacent elements in turn.
@@ -196,6 +216,7 @@ class GatherSplitter {
   const std::map<VarId, IndexId>& leading_;
   Body waiting_;
   std::map<VarId, Load> sources_;  ///< Of the vectors whose memory has not changed.
+  std::map<VarId, Let> moves_;     ///< The shuffles and bitcasts so far.
 };
 
 }  // namespace
