@@ -224,22 +224,37 @@ class Grouper {
     return is_trailing || count([&](const Node& node) { return needs_order(graph_, node); }) == 0;
   }
 
+  /// Whether a store puts each row where its position says, with its columns as they are, and needs
+  /// no check. Rows that meet then do so column by column, so a block of them keeps their order.
+  [[nodiscard]] bool only_moves_rows(const Node& node) const {
+    if (node.op != Op::store || !in_hbm(graph_, node) || node.mask != none ||
+        node.address != none || node.atomic || is_volatile(graph_, node) ||
+        may_fault(graph_, node) || schedule_.options.paged)
+      return false;
+    const MemrefTileND& access = graph_.accesses[node.access];
+    const auto is_column = [&](IndexId id) { return is_leaf(graph_, id, {AtomKind::axis, 1}); };
+    return !has_axis(axes_in(graph_, access.pattern.offset), 1) &&
+           std::ranges::any_of(access.indices, is_column);
+  }
+
   [[nodiscard]] bool can_be_epilogue(const Nest& nest, const Nest& single) const {
     const NodeId id = single.outputs[0];
     const auto folds = std::ranges::find_if(
         nest.outputs, [&](NodeId one) { return is_reduction(graph_.nodes[one]); });
     const auto product = schedule_.contractions.find(*folds);
     const Node& node = graph_.nodes[id];
+    const bool is_box =
+        !needs_order(graph_, node) && (!is_access(node) || reach_of(graph_, node) == Reach::tile);
+    const bool is_blocked = product != schedule_.contractions.end() && product->second.is_blocked;
     if (single.dims != graph_.nodes[*folds].dims || (single.reduced | single.sequential) != 0 ||
-        needs_order(graph_, node) || (is_access(node) && reach_of(graph_, node) != Reach::tile) ||
-        schedule_.in_panels.contains(id) ||
+        !(is_box || (is_blocked && only_moves_rows(node))) || schedule_.in_panels.contains(id) ||
         (product != schedule_.contractions.end() && product->second.streams))
       return false;
     // A few terms are written out, so the lanes run along the results, whatever is done to those.
     if (product == schedule_.contractions.end() && inner_axis(single.dims) > 0 &&
         element_count(nest.dims) <= element_count(single.dims) * tuning::most_shuffled_step)
       return true;
-    int cost = cost_of(schedule_, id);
+    int cost = cost_of(schedule_, id) - (is_box ? 0 : cost_of(graph_, schedule_.usually(id)));
     for (const NodeId other : nest.epilogue) cost += cost_of(schedule_, other);
     return cost <= tuning::cheap_epilogue;
   }

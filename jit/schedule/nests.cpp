@@ -213,9 +213,9 @@ class Shaper {
     while (registers > 1 && count % (std::int64_t{vectors_.lanes} * registers) * 8 > count)
       registers /= 2;
     loop.shape.lanes *= registers;
-    // Two trips are not worth a loop.
-    if (count == 2L * loop.shape.lanes && has_axis(profile_.fixed, loop.axis) && !folds_ &&
-        nest_.sequential == 0 && loop.shape.copies == 1 && !moves_singly_ &&
+    // Two trips of one register are not worth a loop.
+    if (registers == 1 && count == 2L * loop.shape.lanes && has_axis(profile_.fixed, loop.axis) &&
+        !folds_ && nest_.sequential == 0 && loop.shape.copies == 1 && !moves_singly_ &&
         !profile_.has_borders && !profile_.needs_order &&
         2 * nest_.cost * unrolled_ <= most_unrolled_cost)
       loop.shape.copies = 2;
