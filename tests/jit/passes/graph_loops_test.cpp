@@ -146,6 +146,47 @@ TEST_CASE("gather-in-place: a gather reads the tensor, unless that changes") {
   )");
 }
 
+TEST_CASE("gather-in-place: a tile that is worked out and gathered from is read from its copy") {
+  const auto body = [](In<float> x, In<int> ids, Out<float> y) {
+    const Tile t = abs(load(x(slice(0, 8), all)));
+    store(y(slice(0, 8), all), gather(t(all, load(ids(new_axis, all)))) + t);
+  };
+  detail::Graph graph =
+      traced(kernel("picked", body), {floats({8, 60}), Tensor::empty<int>({60}), floats({8, 60})})
+          .graph;
+  detail::gather_in_place(graph);
+  check_text(text_of(graph), R"(
+    %0 = load arg0[a0, a1] : f32[8, 60] in sbuf
+    %1 = abs %0 : f32[8, 60] in sbuf
+    declare buffer3 : f32[8, 60] in sbuf
+    store buffer3[a0, a1], %1 : f32[8, 60]
+    %8 = load buffer3[a0, a1] : f32[8, 60]
+    %4 = load arg1[a1] : i32[1, 60] in sbuf
+    %5 = load buffer3[a0, address] address %4 : f32[8, 60] in sbuf
+    %6 = add %5, %8 : f32[8, 60]
+    store arg2[a0, a1], %6 : f32[8, 60]
+  )");
+}
+
+TEST_CASE("short-reductions: narrow rows are summed with their sums, and wide ones are not") {
+  const std::int64_t width = GENERATE(10, 17);
+  const auto body = [](In<float> x, Out<float> y) {
+    store(y(0), partition_sum(sum(load(x(slice(0, 8), all)), 1)));
+  };
+  detail::Graph graph = traced(kernel("total", body), {floats({8, width}), floats({1})}).graph;
+  const std::string before = text_of(graph);
+  detail::spell_out_reductions(graph);
+  if (width == 17) {
+    CHECK(text_of(graph) == before);
+    return;
+  }
+  check_text(text_of(graph), R"(
+    %0 = load arg0[a0, a1] : f32[8, 10] in sbuf
+    %2 = reduce add %0 over a0, a1 : f32[1, 1] in sbuf
+    store arg1[0], %2 : f32[1, 1]
+  )");
+}
+
 TEST_CASE("short-reductions: a sum of a few terms is spelled out") {
   const std::int64_t terms = GENERATE(2, 5);
   const auto body = [=](In<float> x, Out<float> y) {

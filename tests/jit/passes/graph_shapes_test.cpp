@@ -74,6 +74,30 @@ TEST_CASE("narrow: arithmetic on bytes that fits 16 bits is done in them") {
   )");
 }
 
+TEST_CASE("narrow: a buffer that is gathered from is as narrow as what it holds") {
+  const auto body = [](In<std::uint8_t> x, In<int> ids, Out<int> y) {
+    const Tile t = cast<int>(load(x(new_axis, all))) * 3;
+    store(y(new_axis, all), gather(t(all, load(ids(new_axis, all)))));
+  };
+  const Tensor words = Tensor::empty<int>({64});
+  const detail::Graph graph =
+      traced(kernel("picked", body), {Tensor::empty<std::uint8_t>({64}), words, words.clone()})
+          .graph;
+  check_text(specialised_then(detail::narrow_integers, graph), R"(
+    %0 = load arg0[a1] : u8[1, 64] in sbuf
+    %2 = literal 3 : i32[1, 1]
+    %9 = cast %0 : i16[1, 64]
+    %10 = cast %2 : i16[1, 1]
+    %11 = mul %9, %10 : i16[1, 64] in sbuf
+    declare buffer3 : i16[1, 64] in sbuf
+    store buffer3[0, a1], %11 : i16[1, 64]
+    %6 = load arg1[a1] : i32[1, 64] in sbuf
+    %7 = load buffer3[0, address] address %6 : i16[1, 64] in sbuf
+    %13 = cast %7 : i32[1, 64]
+    store arg2[a1], %13 : i32[1, 64]
+  )");
+}
+
 TEST_CASE("narrow: arithmetic that may pass 16 bits is left alone") {
   const detail::Graph graph = sum_of_bytes<int>(1000);
   check_text(specialised_then(detail::narrow_integers, graph),

@@ -119,6 +119,19 @@ TEST_CASE_METHOD(Sample, "vectorise: whole trips, then whole registers, then one
   )");
 }
 
+TEST_CASE_METHOD(Sample, "vectorise: a long row goes on from where its stores are aligned") {
+  loop("i", number(998), [&](Integer i) { copy(y, x, i + 1); }).shape = {.lanes = 8,
+                                                                         .register_lanes = 8};
+  check_pass(vectorise, R"(
+    for i.tail in [0, 8) step 8:
+      y[i.tail + lane + 1] = x[i.tail + lane + 1]
+    for i in [7, 991) step 8:
+      y[lane + i + 1] = x[lane + i + 1]
+    for i.tail'1 in [990, 998) step 8:
+      y[lane + i.tail'1 + 1] = x[lane + i.tail'1 + 1]
+  )");
+}
+
 TEST_CASE_METHOD(Sample, "vectorise: an update in place ends with single elements") {
   loop("i", number(13), [&](Integer i) {
     store(y, i, b.apply(Fn::neg, DType::f32, {load("t", y, i)}));

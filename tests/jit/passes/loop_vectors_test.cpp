@@ -138,6 +138,29 @@ TEST_CASE_METHOD(Sample, "borders: the interior has no clamp, mask or check") {
   )");
 }
 
+TEST_CASE_METHOD(Sample, "borders: rows go together only in the interior") {
+  loop("row", number(8), [&](Integer row) {
+    loop("i", number(20), [&](Integer i) {
+      store(y, (row * 20) + i, load("", x, (row * 20) + max(i - 1, 0)));
+    }).shape = {.lanes = 8, .register_lanes = 8, .has_borders = true};
+  }).shape = {.copies = 4, .interleaved = true};
+  check_pass(split_borders, R"(
+    for rows in [0, 8) step 4:
+      is_inside: u8 = 1
+      if is_inside:
+        for row in [rows, rows + 4) (4 copies, interleaved):
+          v: bool = 1
+          for i in [1, 17) (8 lanes):
+            y[20*row + i] = x[20*row + i - 1]
+      for row in [rows, rows + 4):
+        for i.border in [0, 1) (8 lanes):
+          y[20*row + i.border] = x[20*row]
+        v: bool = 1
+        for i in [16*is_inside + 1, 20) (8 lanes):
+          y[20*row + i] = x[20*row + i - 1]
+  )");
+}
+
 TEST_CASE_METHOD(Sample, "borders: addresses that come from data are left alone") {
   const VarId ids = tensor("ids", DType::i32);
   loop("i", n, [&](Integer i) {
@@ -162,6 +185,20 @@ TEST_CASE_METHOD(Sample, "gathers: two neighbours of each address come in one lo
     left: f32x2 = bitcast<f32>(shuffle(x.part; 0, 2))
     right: f32x2 = bitcast<f32>(shuffle(x.part; 1, 3))
     y[lane] = add(left, right)
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "gathers: shuffled addresses are read where they lie") {
+  const VarId ids = tensor("ids", DType::i32);
+  const VarId odd = b.shuffle({load("pairs", ids, program.lane(4))}, {3, 1});
+  store(y, program.lane(2), load("picked", x, program.value_of(odd)));
+  check_pass(split_gathers, R"(
+    pairs: i32x4 = ids[lane]
+    pairs.part: i32x2 = shuffle(pairs; 3, 1)
+    ids.load: i32 = ids[3]
+    ids.load'1: i32 = ids[1]
+    picked: f32x2 = bitcast<f32>(join(x[ids.load], x[ids.load'1]))
+    y[lane] = picked
   )");
 }
 
@@ -230,6 +267,30 @@ TEST_CASE_METHOD(Sample, "divisions: one divisor for a whole loop becomes a corr
   )");
 }
 
+TEST_CASE_METHOD(Sample, "divisions: the divider takes two registers of four") {
+  const VarId total = load("total", x, n);
+  loop("i", n, [&](Integer i) {
+    const Integer at = (i * 32) + program.lane(32);
+    store(y, at, b.apply(Fn::div, DType::f32, {load("t", x, at), total}));
+  });
+  check_pass(multiply_by_reciprocals, R"(
+    total: f32 = x[n]
+    for i in [0, n):
+      t: f32x32 = x[32*i + lane]
+      t.part: f32x16 = t[16:32]
+      reciprocal: f32 = div(1, total)
+      t.mul: f32x16 = mul(t.part, reciprocal)
+      t.div: f32x16 = div(t[0:16], total)
+      quotient: var f32x16 = fma(fma(t.mul, neg(total), t.part), reciprocal, t.mul)
+      total.bit_and: u32 = bit_and(add(bitcast<u32>(mul(total, total)), 536870912), 1073741824)
+      t.bit_and: u32x8 = bit_and(fold_bit_and(add(bitcast<u32>(t.part), 536870912)), total.bit_and)
+      is_extreme: bool = fold_max(equal(t.bit_and, 0))
+      rarely if is_extreme:
+        quotient = div(t.part, total)
+      y[32*i + lane] = join(t.div, quotient)
+  )");
+}
+
 TEST_CASE_METHOD(Sample, "divisions: a divisor that changes is left alone") {
   loop("i", n, [&](Integer i) {
     const Integer at = (i * 16) + program.lane(16);
@@ -264,6 +325,28 @@ TEST_CASE_METHOD(Sample, "cache-hints: a large output streams where it is aligne
     else:
       y[n + lane] = t
       y[n + lane + 8] = t
+  )");
+}
+
+TEST_CASE_METHOD(Sample, "cache-hints: one test, which needs no counter, serves two rows") {
+  const Integer is_large = argument("is_large", {0, 1});
+  const For columns = b.loop("i", number(1), number(801), 8, INT64_MAX);
+  b.nest(columns, [&] {
+    const Integer at = program.value_of(columns.counter) + program.lane(8);
+    const VarId t = load("t", x, at);
+    store(y, at, t).may_stream = is_large;
+    store(y, at + n, t).may_stream = is_large;
+  });
+  check_pass(place_cache_hints, R"(
+    for i in [1, 801) step 8:
+      t: f32x8 = x[lane + i]
+      streams: u8 = min(min(is_large, equal(0, mod(y + 4, 16))), equal(0, mod(4*n + y + 4, 16)))
+      if streams:
+        stream y[lane + i] = t
+        stream y[n + lane + i] = t
+      else:
+        y[lane + i] = t
+        y[n + lane + i] = t
   )");
 }
 

@@ -157,6 +157,53 @@ TEST_CASE("form groups: a nest that needs all the rows of another is kept apart"
   )");
 }
 
+TEST_CASE(
+    "form groups: a product's block is stored from registers to rows that are not evenly spaced") {
+  const auto body = [](In<float> a, In<float> b, Out<float> y) {
+    store(y.reshape({24, 32})(all, all), matmul(load(a(all, all)), load(b(all, all))));
+  };
+  const Schedule given =
+      traced(kernel("product", body), {floats({24, 64}), floats({64, 32}), floats({8, 3, 32})});
+  check_text(text_after(given, detail::form_groups), R"(
+    whole of %4
+      row group, 1 at a time
+        nest
+          %0 = load arg1[a0, a1] : f32[64, 32] in sbuf  (in place)
+          %4 = cast %0 : f32[64, 32]
+    row group, 1 at a time
+      nest
+        %1 = load arg0[a0, a1] : f32[24, 64] in sbuf  (in place)
+        %2 = matmul %1, %4 : f32[24, 32] in psum
+        then, for each result
+        store arg2[floor_div(a0, 3), mod(a0, 3), a1], %2 : f32[24, 32]
+  )");
+}
+
+TEST_CASE("plan groups: a small product is one block, with a version for its strides") {
+  const auto body = [](In<float> a, In<float> b, Out<float> y) {
+    store(y(all, all), matmul(load(a(all, all)), load(b(all, all))));
+  };
+  const Schedule given =
+      traced(kernel("product", body), {floats({6, 8}), floats({8, 12}), floats({6, 12})});
+  check_text(text_after(given, detail::plan_groups), R"(
+    row group, 6 at a time, if arg0.stride0 is 8 and arg1.stride0 is 12 and arg2.stride0 is 12
+      nest over a0 (6 copies, clamped), a1 (8 lanes in each of 2 copies, masked tail), a2 (8 copies)
+        %1 = load arg0[a0, a1] : f32[6, 8] in sbuf  (in place)
+        %0 = load arg1[a0, a1] : f32[8, 12] in sbuf  (in place)
+        %2 = matmul %1, %0 : f32[6, 12] in psum  (kept for 6 rows)
+        then, for each result
+        store arg2[a0, a1], %2 : f32[6, 12]
+    otherwise
+      row group, 6 at a time
+        nest over a0 (6 copies, clamped), a1 (8 lanes in each of 2 copies, masked tail), a2 (8 copies)
+          %1 = load arg0[a0, a1] : f32[6, 8] in sbuf  (in place)
+          %0 = load arg1[a0, a1] : f32[8, 12] in sbuf  (in place)
+          %2 = matmul %1, %0 : f32[6, 12] in psum  (kept for 6 rows)
+          then, for each result
+          store arg2[a0, a1], %2 : f32[6, 12]
+  )");
+}
+
 TEST_CASE("plan groups: short rows go a few at a time") {
   check_text(text_after(normalised(1024, 64), detail::plan_groups), R"(
     parallel_for i0 in tiles(0, 1024, 128)

@@ -136,6 +136,19 @@ TEST_CASE("Dead bytes and dead scales count as zero in scaled_matmul") {
   CHECK(difference(c, scaled_product(a, a_scales, b, b_scales)) == "");
 }
 
+TEST_CASE("A scaled product with no terms is zero") {
+  const auto body = [](In<i8> a, In<float> as, In<i8> b, In<float> bs, Out<float> y) {
+    store(y(), scaled_matmul(load(a()), load(as()), load(b()), load(bs())));
+  };
+  for (const Engine engine : {Engine::interpreter, Engine::jit}) {
+    const Tensor y = Tensor::from_vector<float>(std::vector(6, 1.0F), {2, 3});
+    kernel("empty", body, {.target = Target::cpu(), .engine = engine})(
+        Tensor::zeros<i8>({2, 0}), Tensor::zeros<float>({2, 0}), Tensor::zeros<i8>({0, 3}),
+        Tensor::zeros<float>({0, 3}), y);
+    CHECK(difference(y, std::vector<double>(6)) == "");
+  }
+}
+
 TEST_CASE("The mistakes of scaled_matmul are reported at their line") {
   int line = 0;
   const auto multiplying = [&line]<class B = i8>(const std::vector<IntList>& shapes,
