@@ -26,7 +26,10 @@ WRONG = 1.5
 
 def prompts() -> list[str]:
     words = (SOURCE / "LICENSE").read_text().split(" ")
-    return ODD_PROMPTS + [" ".join((words * 2)[:count]) for count in (*range(1, 110, 6), 230)]
+    openings = [(words * 2)[:count] for count in (*range(1, 110, 6), 230)]
+    # A few uncertain tokens decide a mean of divergences, so it takes many.
+    passages = [(words * 2)[start : start + 12] for start in range(1, 153, 2)]
+    return ODD_PROMPTS + [" ".join(some) for some in openings + passages]
 
 
 def load_dequantised(model: Any, path: Path) -> None:

@@ -125,6 +125,14 @@ constexpr std::int64_t tiny_product = 8;
 /// With `block_vectors`, accumulators fill three quarters of the registers.
 constexpr int block_rows = 6;
 constexpr int block_vectors(const Machine& machine) { return machine.vector_registers / 8; }
+/// A last block of a row or two waits for its own sums. Among few blocks that counts, so they have
+/// a row fewer if that leaves a better one.
+constexpr int rows_in_block(std::int64_t rows) {
+  const auto ends_badly = [rows](int block) { return rows % block == 1 || rows % block == 2; };
+  const bool is_few = rows > block_rows && rows < 100;
+  return is_few && ends_badly(block_rows) && !ends_badly(block_rows - 1) ? block_rows - 1
+                                                                         : block_rows;
+}
 /// Independent sums that keep two FMA units busy for the four cycles that each step takes.
 constexpr int sums_in_flight = 8;
 /// Only a reduction whose steps cost no more than this is held up by its loads.

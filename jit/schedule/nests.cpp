@@ -231,10 +231,11 @@ class Shaper {
   }
 
   void jam(NestLoop& loop, std::int64_t most) const {
-    loop.shape.copies = static_cast<int>(std::min(capacity(loop), most));
-    loop.shape.tail = Tail::clamped;
     const std::int64_t length =
         graph_.indices.as_constant(nest_.dims[loop.axis].length).value_or(0);
+    if (most == block_rows) most = rows_in_block(length);
+    loop.shape.copies = static_cast<int>(std::min(capacity(loop), most));
+    loop.shape.tail = Tail::clamped;
     if ((round_up(length, loop.shape.copies) - length) * worthwhile_last_block <= length) return;
     loop.shape.tail = Tail::separate;
     loop.shape.tail_copies = static_cast<int>(length % loop.shape.copies);

@@ -151,7 +151,8 @@ class TileSizer {
       std::int64_t most = streams ? shared : cached;
       if (rereads) most = std::min(most, cached);
       set_size(n, even_piece(count_of(n), most, width));
-      if (streams) settled_.push_back(n);
+      // Blocks of bytes lie along K, so nothing is lost by cutting N into more tasks.
+      if (streams && !graph_.nodes[id].is_scaled()) settled_.push_back(n);
     }
     // Rows stay as written unless B is one block, or else each row would drag its partial results
     // through the caches for nothing.

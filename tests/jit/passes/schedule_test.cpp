@@ -179,6 +179,16 @@ TEST_CASE(
   )");
 }
 
+TEST_CASE("plan groups: blocks have a row fewer where the last would have only one") {
+  const auto [rows, block] = GENERATE(std::pair{48, "(6 copies"}, std::pair{49, "(5 copies"});
+  const auto body = [](In<float> a, In<float> b, Out<float> y) {
+    store(y(all, all), matmul(load(a(all, all)), load(b(all, all))));
+  };
+  const Schedule given =
+      traced(kernel("product", body), {floats({rows, 64}), floats({64, 32}), floats({rows, 32})});
+  CHECK(text_after(given, detail::plan_groups).find(block) != std::string::npos);
+}
+
 TEST_CASE("plan groups: a small product is one block, with a version for its strides") {
   const auto body = [](In<float> a, In<float> b, Out<float> y) {
     store(y(all, all), matmul(load(a(all, all)), load(b(all, all))));
