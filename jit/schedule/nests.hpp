@@ -25,4 +25,7 @@ enum class Company : std::uint8_t {
 void shape_loops(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice,
                  Company company);
 
+/// How the nest multiplies, or null if it is no matmul.
+const Contraction* contraction_of(const Schedule& schedule, const Nest& nest);
+
 }  // namespace tilewright::detail

@@ -4,10 +4,10 @@
 
 #include "dsl/graph/print.hpp"
 #include "dsl/graph/query.hpp"
+#include "jit/loops/lower/panels.hpp"
 #include "jit/rewrite/access.hpp"
 #include "jit/rewrite/edit.hpp"
 #include "jit/schedule/layout.hpp"
-#include "runtime/tensor/panels.hpp"
 
 namespace tilewright::detail::loops {
 namespace {
@@ -128,33 +128,6 @@ std::int64_t slot_step(const Buffer& buffer, const Storage& storage) {
   return buffer.space == Space::hbm ? storage.elements
                                     : round_up(storage.elements, cache_line / size_of(buffer.type));
 }
-
-using detail::round_up;
-Integer round_up(Integer count, std::int64_t unit) { return round_down(count + (unit - 1), unit); }
-
-/// Where the elements of an argument from `pack` lie in its panels.
-struct Panels {
-  Panels(Context& context, const Buffer& tensor)
-      : packing(context.graph.parameters[tensor.parameter].packing.value_or(Packing())),
-        layout(tensor.type, packing),
-        count(context.index(tensor.dims[1 - packing.axis].length)),
-        length(round_up(context.index(tensor.dims[packing.axis].length), layout.block)) {}
-
-  [[nodiscard]] Integer offset(Integer line, Integer position) const {
-    const Integer within = mod(position, layout.block);
-    const Integer word = round_down(within - layout.head, layout.word) + layout.head;
-    const Integer start = max(word, 0);
-    const Integer width = min(word + layout.word, layout.block) - start;
-    const Integer before =
-        (floor_div(line, layout.lines) * length) + round_down(position, layout.block) + start;
-    return (before * layout.lines) + (mod(line, layout.lines) * width) + (within - start);
-  }
-
-  Packing packing;
-  PanelLayout layout;
-  Integer count;   ///< Of lines.
-  Integer length;  ///< Of each, in whole blocks.
-};
 
 Call copy_call(Context& context, NodeId id, bool to_hbm, Integer address, Integer local) {
   Program& program = context.program;
