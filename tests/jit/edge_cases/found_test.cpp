@@ -160,6 +160,23 @@ TEST_CASE("A masked load may start one element before a packed panel") {
   CHECK(difference(y, expected) == "");
 }
 
+TEST_CASE("The rows that a constant has past its live ones add nothing to its short sums") {
+  EVERYWHERE(options, Target::cpu());
+  const int width = GENERATE(1, 2);
+  std::vector<int> counting(std::size_t{16} * width);
+  std::iota(counting.begin(), counting.end(), 0);
+  const auto body = [&](Out<int> y) {
+    serial_for(tiles(8, 16), [&](const Slice& rows) {
+      store(y(rows, new_axis), sum(constant<int>({rows, width}, counting), 1));
+    });
+  };
+  const Tensor y = Tensor::zeros<int>({8});
+  kernel("sums", body, options)(y);
+  std::vector<double> expected(8);
+  for (int i = 0; i < 8 * width; ++i) expected[i / width] += i;
+  CHECK(difference(y, expected) == "");
+}
+
 TEST_CASE("A store to a carried tile of one element is checked") {
   EVERYWHERE(options, Target::cpu());
   const int line = __LINE__ + 3;
