@@ -28,6 +28,8 @@ if(Eigen3_FOUND)
   add_executable(bench_everyday EXCLUDE_FROM_ALL everyday/main.cpp ${kernels} ${peers})
   tilewright_own_target(bench_everyday)
   target_link_libraries(bench_everyday PRIVATE tilewright::tilewright Eigen3::Eigen)
-  set_source_files_properties(${peers} PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-DNDEBUG")
+  # GCC 12 warns of its own AVX-512 intrinsics, wherever Eigen inlines them.
+  set_source_files_properties(${peers} PROPERTIES COMPILE_OPTIONS
+    "-O3;-march=native;-DNDEBUG;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
