@@ -90,13 +90,9 @@ class Combination {
     dims[axis_] = {1, trace_.constant(1)};
     for (std::size_t i = 0; i < job_.initials.size(); ++i) {
       const DataTile initial = evaluate_as(trace_, job_.initials[i], job_.types[i]);
-      InstTile value = initial.value;
-      if (initial.predicate != none) {
-        // The combiner never sees what lay in a dead element.
-        const InstTile zero = literal(trace_, job_.types[i], 0, static_cast<int>(dims.size()));
-        value = map(trace_, Fn::select, job_.types[i], {initial.predicate, value, zero});
-        started_ = both(trace_, started_, initial.predicate);
-      }
+      started_ = both(trace_, started_, initial.predicate);
+      // The combiner never sees what lay in a dead element.
+      const InstTile value = or_else(trace_, initial, 0);
       initials_.push_back(cut_to(trace_, dims, value, "initial value", "the result"));
     }
     // A row whose initial value is dead has no result.

@@ -37,6 +37,14 @@ std::vector<std::vector<NodeId>> users_of(const Graph& graph) {
   return users;
 }
 
+std::map<BufferId, std::vector<NodeId>> accesses_by_buffer(const Graph& graph) {
+  std::map<BufferId, std::vector<NodeId>> accesses;
+  for (const NodeId id : nodes_in(graph)) {
+    if (is_access(graph.nodes[id])) accesses[buffer_of(graph, graph.nodes[id])].push_back(id);
+  }
+  return accesses;
+}
+
 std::set<BufferId> written_buffers(const Graph& graph, BlockId block) {
   std::set<BufferId> written;
   for (const NodeId id : nodes_in(graph, block)) {

@@ -14,6 +14,8 @@ namespace tilewright::detail {
 std::vector<NodeId> nodes_in(const Graph& graph, BlockId block = 0);
 /// For each node, the nodes that take it as an input, each once.
 std::vector<std::vector<NodeId>> users_of(const Graph& graph);
+/// For each buffer, its loads and stores in program order.
+std::map<BufferId, std::vector<NodeId>> accesses_by_buffer(const Graph& graph);
 /// The buffers that some statement in the block stores to. The others never change while it runs.
 std::set<BufferId> written_buffers(const Graph& graph, BlockId block = 0);
 

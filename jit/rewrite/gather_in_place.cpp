@@ -73,12 +73,8 @@ void read_back(Graph& graph, const std::set<NodeId>& stores) {
 
 void gather_in_place(Graph& graph) {
   const std::set<BufferId> written = written_buffers(graph);
-  std::map<BufferId, std::vector<NodeId>> accesses;
-  for (const NodeId id : nodes_in(graph)) {
-    if (is_access(graph.nodes[id])) accesses[buffer_of(graph, graph.nodes[id])].push_back(id);
-  }
   std::set<NodeId> kept;
-  for (const auto& [buffer, ids] : accesses) {
+  for (const auto& [buffer, ids] : accesses_by_buffer(graph)) {
     const Node& store = graph.nodes[ids[0]];
     if (store.op != Op::store || !covers_buffer(graph, store) ||
         store.block != graph.buffers[buffer].scope)

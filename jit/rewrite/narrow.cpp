@@ -14,11 +14,8 @@ namespace {
 
 class Narrower {
  public:
-  explicit Narrower(Graph& graph) : graph_(graph), editor_(graph) {
-    for (const NodeId id : nodes_in(graph)) {
-      if (is_access(graph.nodes[id])) accesses_[buffer_of(graph, graph.nodes[id])].push_back(id);
-    }
-  }
+  explicit Narrower(Graph& graph)
+      : graph_(graph), editor_(graph), accesses_(accesses_by_buffer(graph)) {}
 
   void run() {
     // A decoder's lanes are words, whatever its types.

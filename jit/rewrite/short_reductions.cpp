@@ -47,11 +47,8 @@ class Speller {
     if (node.op != Op::reduce) return false;
     const Dims& dims = graph_.nodes[node.operands[0]].dims;
     for (int axis = 0; axis < std::ssize(dims); ++axis) {
-      // A constant keeps its capacity where others shrink to their lengths, and its spare rows are
-      // no terms.
-      if (has_axis(node.axes, axis)
-              ? graph_.indices.as_constant(dims[axis].length) != dims[axis].capacity
-              : dims[axis].capacity != node.dims[axis].capacity)
+      if (has_axis(node.axes, axis) &&
+          graph_.indices.as_constant(dims[axis].length) != dims[axis].capacity)
         return false;
     }
     return element_count(dims) <= element_count(node.dims) * tuning::few_terms &&

@@ -17,6 +17,20 @@ bool runs_once(Graph& graph, LoopId id) {
          range_of(graph, loop.begin).high < std::int64_t{1} << 62;
 }
 
+/// A constant's elements are laid out by its capacities, which were those of `before`.
+void drop_spare_elements(Node& constant, const Dims& before) {
+  const int size = size_of(constant.type);
+  std::string kept;
+  for (std::int64_t at = 0; at < element_count(before); ++at) {
+    bool is_inside = true;
+    std::int64_t rest = at;
+    for (auto axis = std::ssize(before); axis-- > 0; rest /= before[axis].capacity)
+      is_inside = is_inside && rest % before[axis].capacity < constant.dims[axis].capacity;
+    if (is_inside) kept.append(constant.bytes(), at * size, size);
+  }
+  constant.payload = payload::Bytes{std::move(kept)};
+}
+
 class Folder {
  public:
   Folder(Graph& graph, const std::vector<bool>& once) : graph_(graph), once_(once) {}
@@ -27,12 +41,13 @@ class Folder {
       fold(loop.end);
     }
     for (Node& node : graph_.nodes) {
-      // A constant's elements are laid out by its capacities.
-      tighten(node.dims, node.op != Op::constant || is_look_up(node));
+      const Dims before = node.dims;
+      tighten(node.dims);
+      if (node.op == Op::constant && !is_look_up(node)) drop_spare_elements(node, before);
       fold(node.index);
     }
     for (Buffer& buffer : graph_.buffers) {
-      if (buffer.carried) tighten(buffer.dims, true);
+      if (buffer.carried) tighten(buffer.dims);
     }
     for (MemrefTileND& access : graph_.accesses) {
       for (IndexId& index : access.indices) fold(index);
@@ -69,12 +84,12 @@ class Folder {
     id = entry->second;
   }
 
-  void tighten(Dims& dims, bool shrinks) {
+  void tighten(Dims& dims) {
     for (Dim& dim : dims) {
       fold(dim.length);
       const auto [least, most] = range_of(graph_, dim.length);
       if (least == most) dim.length = graph_.indices.constant(most);
-      if (shrinks) dim.capacity = std::max<std::int64_t>(std::min(dim.capacity, most), 1);
+      dim.capacity = std::max<std::int64_t>(std::min(dim.capacity, most), 1);
     }
   }
 

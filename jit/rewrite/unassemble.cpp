@@ -35,11 +35,11 @@ std::optional<Digits> digits_of(const Graph& graph, const Node& store, IndexId i
 class Unassembler {
  public:
   explicit Unassembler(Graph& graph)
-      : graph_(graph), indices_(graph.indices), editor_(graph), ranges_(graph) {
-    for (const NodeId id : nodes_in(graph)) {
-      if (is_access(graph.nodes[id])) accesses_[buffer_of(graph, graph.nodes[id])].push_back(id);
-    }
-  }
+      : graph_(graph),
+        indices_(graph.indices),
+        editor_(graph),
+        ranges_(graph),
+        accesses_(accesses_by_buffer(graph)) {}
 
   void run() {
     for (const NodeId id : nodes_in(graph_)) {

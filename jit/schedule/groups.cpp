@@ -8,6 +8,7 @@
 #include "jit/rewrite/edit.hpp"
 #include "jit/rewrite/origin.hpp"
 #include "jit/schedule/cost.hpp"
+#include "jit/schedule/nests.hpp"
 #include "jit/schedule/passes.hpp"
 #include "jit/schedule/reads.hpp"
 
@@ -241,17 +242,17 @@ class Grouper {
     const NodeId id = single.outputs[0];
     const auto folds = std::ranges::find_if(
         nest.outputs, [&](NodeId one) { return is_reduction(graph_.nodes[one]); });
-    const auto product = schedule_.contractions.find(*folds);
+    const Contraction* product = contraction_of(schedule_, nest);
     const Node& node = graph_.nodes[id];
     const bool is_box =
         !needs_order(graph_, node) && (!is_access(node) || reach_of(graph_, node) == Reach::tile);
-    const bool is_blocked = product != schedule_.contractions.end() && product->second.is_blocked;
+    const bool is_blocked = product != nullptr && product->is_blocked;
     if (single.dims != graph_.nodes[*folds].dims || (single.reduced | single.sequential) != 0 ||
         !(is_box || (is_blocked && only_moves_rows(node))) || schedule_.in_panels.contains(id) ||
-        (product != schedule_.contractions.end() && product->second.streams))
+        (product != nullptr && product->streams))
       return false;
     // A few terms are written out, so the lanes run along the results, whatever is done to those.
-    if (product == schedule_.contractions.end() && inner_axis(single.dims) > 0 &&
+    if (product == nullptr && inner_axis(single.dims) > 0 &&
         element_count(nest.dims) <= element_count(single.dims) * tuning::most_shuffled_step)
       return true;
     int cost = cost_of(schedule_, id) - (is_box ? 0 : cost_of(graph_, schedule_.usually(id)));

@@ -9,6 +9,7 @@ namespace tilewright::detail::loops {
 namespace {
 
 using Definitions = std::unordered_map<VarId, Let>;
+using Maker = std::function<void(Builder&)>;
 
 /// Finds where in a loop its clamps, masks and checks have no effect.
 class Interior {
@@ -244,17 +245,8 @@ class Splitter {
     const Integer end = program_.integer(rows->end);
     const For blocks = b.loop("rows", program_.integer(rows->begin), end, count, rows->most);
     const Integer top = program_.value_of(blocks.counter);
-    const auto add_rows = [&](Integer bottom, LoopShape shape, const std::function<void()>& add) {
-      Body body = statement.body;
-      for_each_body(body, [&](Body& part) {
-        const auto found = std::ranges::find(part, columns.counter, defined_by);
-        if (found == part.end()) return;
-        Body made;
-        std::swap(made, b.body());
-        add();
-        std::swap(made, b.body());
-        part.insert(part.erase(found), made.begin(), made.end());
-      });
+    const auto add_rows = [&](Integer bottom, LoopShape shape, const Maker& add) {
+      const Body body = with_loop_replaced(statement.body, columns.counter, add);
       For like = *rows;
       like.shape = shape;
       like.most = count;
@@ -277,10 +269,11 @@ class Splitter {
       is_inside = program_.value_of(b.from_index("is_inside", DType::u8, is_inside));
       b.when({is_inside}, [&] {
         add_rows(top + count, rows->shape,
-                 [&] { add_interior(b, columns, interior, left, right); });
+                 [&](Builder& in) { add_interior(in, columns, interior, left, right); });
       });
       const Integer done = first + (width * is_inside);
-      add_rows(min(top + count, end), {}, [&] { add_parts(b, inner, interior, done); });
+      add_rows(min(top + count, end), {},
+               [&](Builder& in) { add_parts(in, inner, interior, done); });
     });
     return true;
   }
@@ -288,6 +281,18 @@ class Splitter {
  private:
   static bool has_borders(const Statement& statement) {
     return statement.as<For>() != nullptr && statement.as<For>()->shape.has_borders;
+  }
+
+  Body with_loop_replaced(Body body, VarId counter, const Maker& add) {
+    for_each_body(body, [&](Body& part) {
+      rebuild(program_, part, [&](Builder& b) {
+        for (Statement& statement : part) {
+          b.where = statement.where;
+          defined_by(statement) == counter ? add(b) : void(b.add(std::move(statement)));
+        }
+      });
+    });
+    return body;
   }
 
   [[nodiscard]] bool mentions(IndexId id, const std::set<VarId>& variables) const {

@@ -240,9 +240,9 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
     left = 1;
     return add_loop(done + 1, shape.lanes, 1, Part::last);
   }
-  const bool may_overlap = shape.copies == 1 && may_repeat(program, statement);
+  const auto may_overlap = [&] { return shape.copies == 1 && may_repeat(program, statement); };
   // In a long row, a first vector that overlaps the next keeps the rest inside their cache lines.
-  if (may_overlap && (end - begin).range().low > tuning::long_row / 2) {
+  if ((end - begin).range().low > tuning::long_row / 2 && may_overlap()) {
     if (const std::int64_t skipped = before_alignment(program, statement); skipped != 0) {
       add_loop(begin + shape.register_lanes, shape.register_lanes, 1, Part::overlapping);
       done = begin = begin + skipped;
@@ -251,7 +251,7 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
   add_whole(shape.lanes, shape.copies);
   const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
   // A last vector that overlaps the one before is quicker than a mask, or than single elements.
-  if (!is_even && may_overlap && (end - begin).range().low >= shape.register_lanes) {
+  if (!is_even && (end - begin).range().low >= shape.register_lanes && may_overlap()) {
     add_whole(shape.register_lanes, 1);
     done = end - shape.register_lanes;
     left = shape.register_lanes;

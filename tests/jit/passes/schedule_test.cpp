@@ -179,22 +179,21 @@ TEST_CASE(
   )");
 }
 
-TEST_CASE("plan groups: blocks have a row fewer where the last would have only one") {
-  const auto [rows, block] = GENERATE(std::pair{48, "(6 copies"}, std::pair{49, "(5 copies"});
+Schedule whole_product(std::int64_t m, std::int64_t k, std::int64_t n) {
   const auto body = [](In<float> a, In<float> b, Out<float> y) {
     store(y(all, all), matmul(load(a(all, all)), load(b(all, all))));
   };
-  const Schedule given =
-      traced(kernel("product", body), {floats({rows, 64}), floats({64, 32}), floats({rows, 32})});
+  return traced(kernel("product", body), {floats({m, k}), floats({k, n}), floats({m, n})});
+}
+
+TEST_CASE("plan groups: blocks have a row fewer where the last would have only one") {
+  const auto [rows, block] = GENERATE(std::pair{48, "(6 copies"}, std::pair{49, "(5 copies"});
+  const Schedule given = whole_product(rows, 64, 32);
   CHECK(text_after(given, detail::plan_groups).find(block) != std::string::npos);
 }
 
 TEST_CASE("plan groups: a small product is one block, with a version for its strides") {
-  const auto body = [](In<float> a, In<float> b, Out<float> y) {
-    store(y(all, all), matmul(load(a(all, all)), load(b(all, all))));
-  };
-  const Schedule given =
-      traced(kernel("product", body), {floats({6, 8}), floats({8, 12}), floats({6, 12})});
+  const Schedule given = whole_product(6, 8, 12);
   check_text(text_after(given, detail::plan_groups), R"(
     row group, 6 at a time, if arg0.stride0 is 8 and arg1.stride0 is 12 and arg2.stride0 is 12
       nest over a0 (6 copies, clamped), a1 (8 lanes in each of 2 copies, masked tail), a2 (8 copies)
