@@ -33,22 +33,30 @@ bool is_tap(const Graph& graph, const Run& run) {
          std::ranges::all_of(start.terms, is_small);
 }
 
-/// Takes a whole number off an address. Narrower types would wrap where the sum does not.
-DynamicIndexTile split_constant(const Trace& trace, DataTile address) {
-  const Node& sum = trace.graph.nodes[address.value];
+/// A tile as another one plus a whole number. Narrower types would wrap where an address does not.
+std::optional<std::pair<InstTile, std::uint64_t>> as_shifted(const Trace& trace, InstTile tile) {
+  const Node& sum = trace.graph.nodes[tile];
   const bool is_wide = sum.type == DType::i32 || sum.type == DType::i64;
-  if (sum.op != Op::map || !is_wide || (sum.fn != Fn::add && sum.fn != Fn::sub)) return {address};
+  if (sum.op != Op::map || !is_wide || (sum.fn != Fn::add && sum.fn != Fn::sub)) return {};
   for (const int side : {1, 0}) {
     const Node& number = trace.graph.nodes[sum.operands[side]];
     const InstTile other = sum.operands[1 - side];
     if (number.op != Op::literal || trace.dims_of(other) != sum.dims) continue;
-    if (sum.fn == Fn::sub && side == 0) continue;
-    const std::int64_t value = sum.type == DType::i32 ? static_cast<std::int32_t>(number.bits())
-                                                      : static_cast<std::int64_t>(number.bits());
-    address.value = other;
-    return {address, sum.fn == Fn::add ? value : fold(AtomKind::mul, value, -1)};
+    if (sum.fn == Fn::add) return {{other, number.bits()}};
+    if (side == 1) return {{other, -number.bits()}};
   }
-  return {address};
+  return {};
+}
+
+/// Takes the whole numbers off an address, so that neighbours share what is left.
+DynamicIndexTile split_constant(const Trace& trace, DataTile address) {
+  std::uint64_t total = 0;
+  while (const auto shifted = as_shifted(trace, address.value)) {
+    address.value = shifted->first;
+    total += shifted->second;
+  }
+  return {address, trace.type_of(address.value) == DType::i32 ? static_cast<std::int32_t>(total)
+                                                              : static_cast<std::int64_t>(total)};
 }
 
 }  // namespace

@@ -35,7 +35,9 @@ struct Machine {
     return element_bytes >= 4 ? masked_words : masked_bytes;
   }
   /// Whether one instruction picks any lanes of this size from two whole registers.
-  [[nodiscard]] bool permutes(int element_bytes) const { return masked_bytes && element_bytes > 1; }
+  [[nodiscard]] bool permutes(int element_bytes) const {
+    return masked_bytes && (element_bytes > 1 || (instructions & cpu::avx512_vbmi) != 0);
+  }
 };
 
 /// Everything besides the graph that decides the code.

@@ -309,6 +309,9 @@ class Shaper {
         (contraction_ == nullptr || !contraction_->streams)) {
       own.shape.copies = static_cast<int>(all);
       own.shape.tail = Tail::jammed;
+    } else if (is_blocked() && nest_.period == 1 && has_axis(profile_.fixed, own.axis)) {
+      // Vectors that are left over would wait for their own sums, if they went one by one.
+      own.shape.tail_copies = std::max<int>(capacity(own) / vectors_.lanes % own.shape.copies, 1);
     }
     // Sums of 16 bits on their way to 32 would need twice the registers, if all rows had them.
     if (is_scaled && !decodes && contraction_->product.widens != nullptr) {

@@ -249,10 +249,9 @@ void Pacer::fetch_for_product(const RowGroup& group, Nest& nest) const {
     Coordinates at = own_coordinates(graph_, graph_.nodes[id].dims);
     if (std::ranges::any_of(schedule_.expansions.at(id).reads, updates)) {
       nest.prefetches.push_back({id, at});
-    } else if (may_outgrow_cache() && nest.dims[2].capacity <= short_row && nest.period == 1 &&
-               in_hbm(graph_, graph_.nodes[id]) && !schedule_.options.paged &&
-               nest.dims[0].capacity > group.height) {
-      // Short sums are done before their stores would have found a place.
+    } else if (may_outgrow_cache() && nest.period == 1 && in_hbm(graph_, graph_.nodes[id]) &&
+               !schedule_.options.paged && nest.dims[0].capacity > group.height) {
+      // A store that has yet to find its place holds up all the stores after it.
       at[0] = graph_.indices.add(at[0], graph_.indices.constant(group.height));
       nest.prefetches.push_back({id, at});
     }

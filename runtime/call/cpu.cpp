@@ -13,7 +13,7 @@ namespace tilewright::detail {
 namespace {
 
 /// By bit number.
-constexpr std::array<std::string_view, 9> spellings = {
+constexpr std::array<std::string_view, 10> spellings = {
     "+sse2",
     "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt",
     "+avx,+avx2,+fma,+f16c,+bmi,+bmi2",
@@ -22,7 +22,8 @@ constexpr std::array<std::string_view, 9> spellings = {
     "+avx512vnni",
     "+avx512bf16",
     "+neon",
-    "+dotprod"};
+    "+dotprod",
+    "+avx512vbmi"};
 
 #if defined(__x86_64__)
 // The compilers' own test knows only Intel and AMD, and not every feature.
@@ -72,7 +73,8 @@ CpuFeatures features_in(const CpuidWords& words) {
     return found;
   }
   return found | cpu::avx512 | (has(words.leaf7_ecx, bit_AVX512VNNI) ? cpu::avx512_vnni : 0) |
-         (has(words.leaf7_1_eax, avx512_bf16) ? cpu::avx512_bf16 : 0);
+         (has(words.leaf7_1_eax, avx512_bf16) ? cpu::avx512_bf16 : 0) |
+         (has(words.leaf7_ecx, bit_AVX512VBMI) ? cpu::avx512_vbmi : 0);
 }
 #endif
 

@@ -19,6 +19,7 @@ constexpr CpuFeatures avx512_vnni = 1U << 5;
 constexpr CpuFeatures avx512_bf16 = 1U << 6;
 constexpr CpuFeatures neon = 1U << 7;
 constexpr CpuFeatures neon_dot = 1U << 8;
+constexpr CpuFeatures avx512_vbmi = 1U << 9;
 }  // namespace cpu
 
 #if defined(__x86_64__)

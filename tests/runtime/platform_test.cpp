@@ -22,12 +22,14 @@ TEST_CASE("the CPU's features are those that Linux lists") {
   CHECK(agrees(cpu::avx2, {"avx2", "fma", "f16c", "bmi1", "bmi2"}));
   CHECK(agrees(cpu::avx512, {"avx512f", "avx512cd", "avx512vl", "avx512dq", "avx512bw"}));
   CHECK(agrees(cpu::avx512_vnni, {"avx512_vnni"}));
+  CHECK(agrees(cpu::avx512_vbmi, {"avx512vbmi"}));
 }
 
 TEST_CASE("a feature needs all of its instructions, and a system that saves its registers") {
   constexpr detail::CpuFeatures sse4 = cpu::sse2 | cpu::sse4;
   constexpr detail::CpuFeatures avx2 = sse4 | cpu::avx2 | cpu::avx_vnni;
-  constexpr detail::CpuFeatures avx512 = avx2 | cpu::avx512 | cpu::avx512_vnni | cpu::avx512_bf16;
+  constexpr detail::CpuFeatures avx512 =
+      avx2 | cpu::avx512 | cpu::avx512_vnni | cpu::avx512_bf16 | cpu::avx512_vbmi;
   using Words = detail::CpuidWords;
   const auto without = [](std::uint32_t Words::* word, int bit) {
     Words words = {~0U, ~0U, ~0U, ~0U, ~0U};
@@ -40,6 +42,7 @@ TEST_CASE("a feature needs all of its instructions, and a system that saves its 
   for (const int bit : {1, 2}) CHECK(without(&Words::saved_registers, bit) == sse4);
   for (const int bit : {16, 17, 28, 30, 31}) CHECK(without(&Words::leaf7_ebx, bit) == avx2);
   for (const int bit : {5, 6, 7}) CHECK(without(&Words::saved_registers, bit) == avx2);
+  CHECK(without(&Words::leaf7_ecx, 1) == (avx512 & ~cpu::avx512_vbmi));
   CHECK(without(&Words::leaf7_ecx, 11) == (avx512 & ~cpu::avx512_vnni));
   CHECK(without(&Words::leaf7_1_eax, 4) == (avx512 & ~cpu::avx_vnni));
   CHECK(without(&Words::leaf7_1_eax, 5) == (avx512 & ~cpu::avx512_bf16));

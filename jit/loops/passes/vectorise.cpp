@@ -249,6 +249,7 @@ void vectorise_loop(Builder& builder, const Statement& statement) {
     }
   }
   add_whole(shape.lanes, shape.copies);
+  if (shape.tail_copies > 1) add_whole(shape.lanes, shape.tail_copies);
   const bool is_even = (end - begin).multiple() % shape.register_lanes == 0;
   // A last vector that overlaps the one before is quicker than a mask, or than single elements.
   if (!is_even && (end - begin).range().low >= shape.register_lanes && may_overlap()) {

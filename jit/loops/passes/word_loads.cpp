@@ -33,13 +33,16 @@ VarId WordLoads::lane_by_lane(const Part& part, std::int64_t start, DType type, 
   return b_.concatenate(values);
 }
 
+VarId WordLoads::adjoining(const Part& part, std::int64_t start, DType type) {
+  const Integer steps = program_.lane(part.lanes) * elements_in(part, size_of(type));
+  return b_.let("", type, part.lanes,
+                Load{{part.pointer, program_.integer(part.base) + steps + start}});
+}
+
 VarId WordLoads::words(const Part& part, std::int64_t start) {
   const std::int64_t word = elements_in(part, word_bytes);
   const std::int64_t piece = elements_in(part, piece_bytes);
-  if (program_.constant(word).id == part.stride) {
-    const Integer offset = program_.integer(part.base) + (program_.lane(part.lanes) * word) + start;
-    return b_.let("", DType::u32, part.lanes, Load{{part.pointer, offset}});
-  }
+  if (program_.constant(word).id == part.stride) return adjoining(part, start, DType::u32);
   // Pieces line up with this word, and with one another as far as the end allows.
   const Interval read = read_.at(part.family());
   const std::int64_t origin = read.low + ((start - read.low) % word);
@@ -66,21 +69,25 @@ VarId WordLoads::load(const Part& part) {
 VarId WordLoads::cut_from_word(const Part& part) {
   const int bytes = size_of(part.type);
   const int element = size_of(program_[part.pointer].type);
+  const bool are_pairs = bytes == 1 && program_.constant(2).id == part.stride;
+  const DType whole = are_pairs ? DType::u16 : DType::u32;
   if (bytes >= word_bytes || part.type == DType::boolean ||
-      part.lanes * word_bytes > program_.options.machine.vector_bytes)
+      part.lanes * size_of(whole) > program_.options.machine.vector_bytes)
     return none;
   const Interval read = read_.at(part.family());
-  const std::int64_t word = word_bytes / element;
+  const std::int64_t word = size_of(whole) / element;
   const bool adjoins = program_.constant(word).id == part.stride;
   const bool is_far = part.offsets.empty() || part.offsets[1] * element >= piece_bytes;
   if ((!adjoins && !is_far) ||
-      (read.high + 1 - read.low) * element < (adjoins ? word_bytes : 2 * word_bytes))
+      (read.high + 1 - read.low) * element < (adjoins ? size_of(whole) : 2 * word_bytes))
     return none;
   std::int64_t start = read.low + ((part.start - read.low) / word * word);
-  if ((part.start - start) * element + bytes > word_bytes) start = part.start;
+  if ((part.start - start) * element + bytes > size_of(whole)) start = part.start;
   start = std::min(start, read.high + 1 - word);
-  const VarId count = b_.literal(DType::u32, 8 * (part.start - start) * element);
-  const VarId shifted = b_.apply(Fn::shift_right, DType::u32, {words(part, start), count});
+  const VarId count = b_.literal(whole, 8 * (part.start - start) * element);
+  const VarId shifted =
+      b_.apply(Fn::shift_right, whole,
+               {adjoins ? adjoining(part, start, whole) : words(part, start), count});
   return b_.apply(Fn::bitcast, part.type,
                   {b_.apply(Fn::cast, bytes == 1 ? DType::u8 : DType::u16, {shifted})});
 }

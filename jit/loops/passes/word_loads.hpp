@@ -1,5 +1,5 @@
 // Loads that take a word of 32 bits from each lane's row: a word of small elements, or one such
-// element in a loop whose lanes have room for a word each.
+// element in a loop whose lanes have room for a word each. Every other byte is cut from half words.
 #pragma once
 
 #include <map>
@@ -26,6 +26,7 @@ class WordLoads {
   [[nodiscard]] std::int64_t elements_in(const Part& part, std::int64_t bytes) const;
   VarId lane_by_lane(const Part& part, std::int64_t start, DType type, int count, int first,
                      int step);
+  VarId adjoining(const Part& part, std::int64_t start, DType type);
   VarId words(const Part& part, std::int64_t start);
 
   Builder& b_;
