@@ -81,8 +81,9 @@ constexpr int longest_period = 3;
 /// Registers that a loop takes at once to hide latency. A long body needs that most, since the CPU
 /// cannot see past it to the next trip, so it is compile time that sets the limit.
 constexpr int registers_at_once(int cost) { return cost > 320 ? 1 : cost > 160 ? 2 : 4; }
-/// Each lane of a gather or a checked access is a separate operation, so more gain nothing.
-constexpr int most_gathered_lanes = 16;
+/// Each lane of a gather or a checked access is a separate operation, with an address in a general
+/// register. More gain nothing, and in short rows more are dead.
+constexpr int most_gathered_lanes = 8;
 /// A loop with more operations than this has enough to do while the divider works.
 constexpr std::size_t most_beside_division = 4;
 /// AVX2's divider does two registers in the time that two others are multiplied and corrected.
@@ -201,6 +202,11 @@ constexpr std::int64_t beyond_caches(const Machine& machine) {
 }
 /// Among such arguments, a tensor of this size leaves the caches before it is next read.
 constexpr std::int64_t large_tensor(const Machine& machine) { return beyond_caches(machine) / 4; }
+/// Loops prefetch if their arguments have more bytes than this. One that takes a whole line with
+/// each load outruns the hardware's own prefetch even from the last-level cache.
+constexpr std::int64_t least_fetched(const Machine& machine) {
+  return beyond_caches(machine) / (machine.vector_bytes == cache_line ? 3 : 1);
+}
 /// Shorter runs of streaming stores leave too many cache lines half written.
 constexpr std::int64_t shortest_streamed_run = 1024;
 /// A cheaper loop runs far enough ahead of itself to need no prefetch.

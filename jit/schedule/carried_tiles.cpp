@@ -89,9 +89,9 @@ class Fitter {
           !indices.empty() && std::any_of(indices.begin(), indices.end() - 1, [&](IndexId index) {
             return std::ranges::any_of(graph_.indices.leaves(index), is_inner_loop);
           });
+      const double rows = trips_inside(body_, node) * static_cast<double>(node.dims[0].capacity);
       return node.op == Op::store || reach_of(graph_, node) != Reach::tile ||
-             (changes_row &&
-              trips_inside(body_, node) * count * size_of(node.type) > machine_.l2_bytes);
+             (changes_row && rows * count * size_of(node.type) > machine_.l2_bytes);
     });
   }
 

@@ -349,10 +349,10 @@ void Pacer::fetch_along_rows(RowGroup& group) const {
     loads.merge(loads_in(nest));
   }
   if (cost < cheapest_to_fetch_for ||
-      bytes_reached_ <= static_cast<double>(beyond_caches(machine_)))
+      bytes_reached_ <= static_cast<double>(least_fetched(machine_)))
     return;
   Nest& first = *std::ranges::max_element(group.nests, {}, row_length);
-  std::erase_if(loads, [&](NodeId id) { return graph_.nodes[id].dims != first.dims; });
+  std::erase_if(loads, [&](NodeId id) { return !is_alike(graph_.nodes[id].dims, first.dims); });
   keep_foremost(graph_, loads, schedule_);
   for (const NodeId id : loads) offer(first, id, 0, bytes_in_flight / std::ssize(loads));
 }

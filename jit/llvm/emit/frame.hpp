@@ -58,6 +58,10 @@ class Frame {
 
   const Program& program;
   const Machine& machine;
+  /// Whether the code may use all of these.
+  [[nodiscard]] bool has(CpuFeatures features) const {
+    return (features & ~parse_features(machine.features)) == 0;
+  }
   llvm::Function* function;
   llvm::IRBuilder<llvm::ConstantFolder, llvm::IRBuilderCallbackInserter> b;
 

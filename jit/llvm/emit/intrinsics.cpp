@@ -42,7 +42,6 @@ Value* look_up_in_register(Frame& frame, Value* table, Value* positions) {
   llvm::IRBuilderBase& b = frame.b;
   const Machine& machine = frame.machine;
   const int lanes = lanes_of(positions);
-  const CpuFeatures features = parse_features(machine.features);
   const auto some = [&](Value* vector, int first, int count) {
     std::vector<int> picks(count);
     for (int i = 0; i < count; ++i) picks[i] = (first + i) % lanes_of(vector);
@@ -55,7 +54,7 @@ Value* look_up_in_register(Frame& frame, Value* table, Value* positions) {
     return b.CreateIntrinsic(id, overloads, {entries, where});
   };
   const bool has_bytes = positions->getType()->getScalarSizeInBits() == 8;
-  if (lanes > 1 && has_bytes && (!machine.x86 || (features & cpu::avx2) != 0)) {
+  if (lanes > 1 && has_bytes && (!machine.x86 || frame.has(cpu::avx2))) {
     const int width = std::max(lanes, piece_bytes);
     const std::string_view name = !machine.x86  ? "llvm.aarch64.neon.tbl1.v16i8"
                                   : width == 16 ? "llvm.x86.ssse3.pshuf.b.128"
@@ -63,13 +62,13 @@ Value* look_up_in_register(Frame& frame, Value* table, Value* positions) {
                                                 : "llvm.x86.avx512.pshuf.b.512";
     return some(call(name, some(table, 0, width), some(positions, 0, width)), 0, lanes);
   }
-  if (lanes == 8 && !has_bytes && (features & cpu::avx2) != 0) {
+  if (lanes == 8 && !has_bytes && frame.has(cpu::avx2)) {
     Value* low = call("llvm.x86.avx2.permd", some(table, 0, 8), positions);
     Value* high = call("llvm.x86.avx2.permd", some(table, 8, 8), positions);
     return b.CreateSelect(
         b.CreateICmpSGT(positions, llvm::ConstantInt::get(positions->getType(), 7)), high, low);
   }
-  if (lanes == 16 && !has_bytes && (features & cpu::avx512) != 0)
+  if (lanes == 16 && !has_bytes && frame.has(cpu::avx512))
     return call("llvm.x86.avx512.permvar.si.512", table, positions);
   // A dead lane's position may be anything.
   positions = b.CreateAnd(positions, look_up_entries - 1);
@@ -86,8 +85,7 @@ Value* look_up_in_register(Frame& frame, Value* table, Value* positions) {
 Value* emit_dot(Frame& frame, const Instruction& instruction, std::vector<Value*> values) {
   llvm::IRBuilderBase& b = frame.b;
   Value* sum = values[0];
-  if ((instruction.needs & ~parse_features(frame.machine.features)) != 0 ||
-      lanes_of(sum) * 4 != instruction.vector_bytes)
+  if (!frame.has(instruction.needs) || lanes_of(sum) * 4 != instruction.vector_bytes)
     return spelled_out(frame, instruction, values);
   const llvm::Intrinsic::ID id = intrinsic_named(instruction.intrinsic);
   std::vector<llvm::Type*> overloads;
@@ -110,9 +108,8 @@ Value* emit_look_up(Frame& frame, const std::string& entries, Value* positions) 
   Value* table = llvm::ConstantDataVector::getRaw(entries, look_up_entries, frame.type_of(type));
   const auto count = static_cast<int>(positions->getType()->getPrimitiveSizeInBits() / 8 / bytes);
   Value* all = b.CreateBitCast(positions, frame.type_of(type, count));
-  const int lanes = (parse_features(frame.machine.features) & cpu::avx512) != 0
-                        ? frame.machine.vector_bytes / bytes
-                        : std::min(frame.machine.vector_bytes, 32) / bytes;
+  const int lanes = frame.has(cpu::avx512) ? frame.machine.vector_bytes / bytes
+                                           : std::min(frame.machine.vector_bytes, 32) / bytes;
   if (count <= lanes)
     return b.CreateBitCast(look_up_in_register(frame, table, all), positions->getType());
   std::vector<Value*> parts;

@@ -1,5 +1,6 @@
 // Moves of the lanes where a mask holds.
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
 #include "jit/llvm/emit/frame.hpp"
@@ -57,6 +58,19 @@ void copy_live_lanes(Frame& frame, llvm::Type* vector, Value* from, Value* to, V
   frame.start(done);
 }
 
+/// The same mask, of which LLVM can tell no lane to be true.
+Value* hidden(Frame& frame, Value* mask) {
+  llvm::IRBuilderBase& b = frame.b;
+  auto* type = llvm::FunctionType::get(b.getInt64Ty(), {b.getInt64Ty()}, false);
+  llvm::CallInst* ones =
+      b.CreateCall(llvm::InlineAsm::get(type, "", "=r,0", false), {frame.i64(-1)});
+  ones->setDoesNotAccessMemory();
+  ones->setDoesNotThrow();
+  const int lanes = lanes_of(mask);
+  return b.CreateAnd(
+      mask, b.CreateBitCast(b.CreateSExtOrTrunc(ones, b.getIntNTy(lanes)), mask->getType()));
+}
+
 /// For each mask of so many lanes, the words of the live ones in turn, as bytes.
 llvm::GlobalVariable* compaction_table(llvm::Module& module, int lanes) {
   const std::string name = "compaction." + std::to_string(lanes);
@@ -105,8 +119,8 @@ Value* emit_masked_load(Frame& frame, llvm::Type* element, Value* pointer, Value
   }
   // When LLVM itself splits a mask of bytes for AVX2, a half that is known to be false can become a
   // load with no mask. So it is given no more than a register of words at a time.
-  const bool splits = frame.machine.x86 && lanes % words == 0 && bytes_of(element) >= 4 &&
-                      (parse_features(frame.machine.features) & cpu::avx512) == 0;
+  const bool splits =
+      frame.machine.x86 && lanes % words == 0 && bytes_of(element) >= 4 && !frame.has(cpu::avx512);
   const int each = splits ? words : lanes;
   auto* type = llvm::FixedVectorType::get(element, each);
   std::vector<Value*> parts;
@@ -119,7 +133,11 @@ Value* emit_masked_load(Frame& frame, llvm::Type* element, Value* pointer, Value
 
 void emit_masked_store(Frame& frame, Value* value, Value* pointer, Value* mask) {
   if (!would_branch(frame, value->getType(), mask)) {
-    frame.b.CreateMaskedStore(value, pointer, unaligned, mask);
+    // For AVX-512, LLVM 22 makes a narrowing and its store one instruction. If it then finds just
+    // one lane alive, it stores that at the wider size, over the elements after it.
+    const bool may_narrow = frame.has(cpu::avx512) && value->getType()->isIntOrIntVectorTy() &&
+                            bytes_of(value->getType()) < 8;
+    frame.b.CreateMaskedStore(value, pointer, unaligned, may_narrow ? hidden(frame, mask) : mask);
     return;
   }
   Value* stored = frame.local(value->getType());
@@ -131,8 +149,7 @@ Value* emit_append(Frame& frame, Value* value, Value* pointer, Value* mask) {
   llvm::IRBuilderBase& b = frame.b;
   const int lanes = lanes_of(value);
   const int in_register = bytes_of(value->getType()) == 8 ? words / 2 : words;
-  const bool has_table =
-      (parse_features(frame.machine.features) & cpu::avx2) != 0 && lanes % in_register == 0;
+  const bool has_table = frame.has(cpu::avx2) && lanes % in_register == 0;
   const int each = has_table ? in_register : 1;
   Value* count = frame.i64(0);
   for (int first = 0; first < lanes; first += each) {

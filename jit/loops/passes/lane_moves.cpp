@@ -36,6 +36,36 @@ std::vector<Part> parts_of(Program& program, Address address, int lanes, DType t
   return parts;
 }
 
+std::optional<Integer> lanes_in_first_run(Integer offset, int lanes) {
+  Program& program = *offset.program;
+  std::optional<Atom> division;
+  // How much an expression grows from lane to lane, while the quotient stays as it is.
+  const std::function<std::optional<std::int64_t>(IndexId)> slope_of =
+      [&](IndexId id) -> std::optional<std::int64_t> {
+    std::int64_t slope = 0;
+    for (const Term& term : program.indices()[id].terms) {
+      const Atom atom = program.indices().atom(term.atom);
+      if (program.facts_of_atom(term.atom).lanes == 1) continue;
+      if (atom.kind == AtomKind::floor_div || atom.kind == AtomKind::mod) {
+        if (division && (division->a != atom.a || division->b != atom.b)) return {};
+        division = atom;
+      } else if (!is_leaf(atom.kind) && (slope_of(atom.a) != 0 || slope_of(atom.b) != 0)) {
+        return {};
+      }
+      if ((is_leaf(atom.kind) || atom.kind == AtomKind::mod) &&
+          __builtin_add_overflow(slope, term.scale, &slope))
+        return {};
+    }
+    return slope;
+  };
+  if (program.facts(offset).has_data || slope_of(offset) != 1 || !division) return {};
+  const std::int64_t length = program.integer(division->b).constant().value_or(0);
+  if (length < lanes || !program.is_dense(division->a) ||
+      program.facts(division->a).range.low == INT64_MIN)
+    return {};
+  return program.constant(length) - mod(program.at_lane(division->a, program.constant(0)), length);
+}
+
 int piece_of(const Program& program, const Part& part) {
   const int bytes = size_of(program[part.pointer].type);
   return program.options.machine.permutes(bytes) ? part.lanes

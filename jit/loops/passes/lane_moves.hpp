@@ -45,4 +45,7 @@ std::map<VarId, IndexId> leading_masks(const Program& program);
 /// Tells the author that an access moves its lanes one by one.
 void remark_on_gather(Program& program, VarId pointer, bool stores, bool from_data, Location where);
 
+/// If lanes adjoin, but for a jump where a quotient changes: how many would come before the jump.
+std::optional<Integer> lanes_in_first_run(Integer offset, int lanes);
+
 }  // namespace tilewright::detail::loops

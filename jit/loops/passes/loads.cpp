@@ -188,7 +188,25 @@ class LoadShuffler {
             load(part.run(program_, runs[std::min(number, runs.size() - 1)], size), size));
       sources.push_back(b_.concatenate(pieces));
     }
-    return pick_lanes(b_, sources, best.picks);
+    return piece == part.lanes && size == piece ? pick_by_halves(sources, best.picks)
+                                                : pick_lanes(b_, sources, best.picks);
+  }
+
+  /// Where only even lanes are wanted, or only odd ones, pairs of sources give those up first.
+  /// Other columns of the same rows share that.
+  VarId pick_by_halves(std::vector<VarId> sources, std::vector<std::pair<int, int>> picks) {
+    const auto lanes = static_cast<int>(picks.size());
+    const int parity = picks[0].second % 2;
+    const auto has_parity = [&](const auto& pick) { return pick.second % 2 == parity; };
+    if (sources.size() == 4 && std::ranges::all_of(picks, has_parity)) {
+      std::vector<int> alternate(lanes);
+      for (int lane = 0; lane < lanes; ++lane) alternate[lane] = (2 * lane) + parity;
+      sources = {b_.shuffle({sources[0], sources[1]}, alternate),
+                 b_.shuffle({sources[2], sources[3]}, alternate)};
+      for (auto& pick : picks)
+        pick = {pick.first / 2, ((pick.first % 2 * lanes) + pick.second) / 2};
+    }
+    return pick_lanes(b_, sources, picks);
   }
 
   /// Whole vectors, each under the mask of the lanes that it serves.

@@ -33,6 +33,7 @@ class StoreShuffler {
       const std::vector<Part> parts =
           is_spread ? parts_of(program_, store.to, store.lanes, program_[store.value].type)
                     : std::vector<Part>();
+      if (is_spread && parts.empty() && store_in_two_runs(statement)) continue;
       const auto is_dense = [&](const Part& part) {
         return part.stride == program_.constant(1).id;
       };
@@ -82,6 +83,32 @@ class StoreShuffler {
                    .lanes = lanes});
       done += lanes;
     }
+    return true;
+  }
+
+  /// A vector that may cross from one panel to the next, or one row of a reshape, is two runs.
+  bool store_in_two_runs(const Statement& statement) {
+    const Store& store = *statement.as<Store>();
+    const Integer offset = program_.integer(store.to.offset);
+    const std::optional<Integer> in_first = lanes_in_first_run(offset, store.lanes);
+    if (!in_first || store.is_volatile ||
+        !program_.options.machine.has_masked_moves(size_of(program_[store.to.pointer].type)))
+      return false;
+    flush();
+    const Integer lane = program_.lane(store.lanes);
+    const VarId lanes = b_.from_index("", DType::i32, lane);
+    const VarId count = b_.from_index("", DType::i32, min(*in_first, store.lanes));
+    const auto add_run = [&](int through, VarId mask) {
+      const Integer start = program_.at_lane(offset, program_.constant(through)) - through;
+      b_.add(Store{{store.to.pointer, start + lane},
+                   store.value,
+                   b_.both_masks(store.mask, mask),
+                   store.lanes});
+    };
+    add_run(0, b_.apply(Fn::less, DType::boolean, {lanes, count}));
+    b_.when({less(*in_first, store.lanes)}, [&] {
+      add_run(store.lanes - 1, b_.apply(Fn::less_equal, DType::boolean, {count, lanes}));
+    });
     return true;
   }
 

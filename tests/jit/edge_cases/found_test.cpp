@@ -177,6 +177,28 @@ TEST_CASE("The rows that a constant has past its live ones add nothing to its sh
   CHECK(difference(y, expected) == "");
 }
 
+template <class Wide, class Narrow>
+void check_narrowed_row(const Options& options, std::int64_t width) {
+  const auto body = [&](In<Wide> x, InOut<Narrow> y) {
+    // An update cannot end with a vector that overlaps the one before.
+    const auto row = y(slice(0, width));
+    store(row, cast<Narrow>(load(x(slice(0, width))) + cast<Wide>(load(row))));
+  };
+  const Tensor y = Tensor::full<Narrow>({width + 8}, 7);
+  kernel("narrow", body, options)(Tensor::full<Wide>({width}, 3), y);
+  std::vector<double> expected(width, 10);
+  expected.resize(width + 8, 7);
+  CHECK(difference(y, expected) == "");
+}
+
+TEST_CASE("A narrowed row with one element in its last vector leaves what follows it alone") {
+  EVERYWHERE(options, Target::cpu());
+  const int width = GENERATE(17, 65);
+  check_narrowed_row<int, std::int16_t>(options, width);
+  check_narrowed_row<int, std::uint8_t>(options, width);
+  check_narrowed_row<std::int64_t, int>(options, width);
+}
+
 TEST_CASE("A store to a carried tile of one element is checked") {
   EVERYWHERE(options, Target::cpu());
   const int line = __LINE__ + 3;
