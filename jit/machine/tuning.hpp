@@ -157,7 +157,12 @@ constexpr int rows_side_by_side(std::int64_t results) {
 /// A loop with this many loads is held up by them, so neighbouring rows go through it together if
 /// they can share a good part. So many fill the registers with sums, and leave some for the loads.
 constexpr int least_stencil = 5;
-constexpr int stencil_rows = 4;
+constexpr int stencil_rows(const Machine& machine) { return machine.vector_bytes == 64 ? 8 : 4; }
+/// Where masks cost nothing, all the rows go together if their sums and loads fit the registers.
+constexpr bool writes_out_stencil(const Machine& machine, std::int64_t rows, int loads_of_each) {
+  return machine.masked_bytes && rows < machine.vector_registers / 2 &&
+         2 * rows * loads_of_each <= 3L * machine.vector_registers;
+}
 /// The addresses that such a loop can keep in general registers.
 constexpr std::size_t most_pointers = 10;
 /// A decoder is written out for each element of its period, so compile time limits both its size
@@ -202,10 +207,14 @@ constexpr std::int64_t beyond_caches(const Machine& machine) {
 }
 /// Among such arguments, a tensor of this size leaves the caches before it is next read.
 constexpr std::int64_t large_tensor(const Machine& machine) { return beyond_caches(machine) / 4; }
-/// Loops prefetch if their arguments have more bytes than this. One that takes a whole line with
-/// each load outruns the hardware's own prefetch even from the last-level cache.
+/// Such loops outrun the hardware's own prefetch, even from the last-level cache. So they fetch
+/// for smaller arguments, twice as far ahead, and for their stores too.
+constexpr bool loads_whole_lines(const Machine& machine) {
+  return machine.vector_bytes == cache_line;
+}
+/// Loops prefetch if their arguments have more bytes than this.
 constexpr std::int64_t least_fetched(const Machine& machine) {
-  return beyond_caches(machine) / (machine.vector_bytes == cache_line ? 3 : 1);
+  return beyond_caches(machine) / (loads_whole_lines(machine) ? 3 : 1);
 }
 /// Shorter runs of streaming stores leave too many cache lines half written.
 constexpr std::int64_t shortest_streamed_run = 1024;

@@ -157,15 +157,21 @@ class Shaper {
         results > 1)
       return false;
     NestLoop& outer = nest_.loops.end()[-2];
-    const std::int64_t rows = std::min<std::int64_t>(stencil_rows, capacity(outer));
+    const bool has_plain_lanes = !has_axis(profile_.bordered, own.axis);
+    // The masks of a short loop that is written out are constants, so it needs no borders.
+    const bool takes_all =
+        has_plain_lanes && has_axis(profile_.fixed, outer.axis) &&
+        writes_out_stencil(machine_, capacity(outer), profile_.new_loads[outer.axis]);
+    const std::int64_t rows =
+        std::min(takes_all ? INT64_MAX : stencil_rows(machine_), capacity(outer));
     const auto shared =
         static_cast<double>(profile_.loads + ((rows - 1) * profile_.new_loads[outer.axis]));
     if (shared > clearly_cheaper * clearly_cheaper * static_cast<double>(rows * profile_.loads))
       return false;
     outer.shape.copies = static_cast<int>(rows);
     outer.shape.interleaved = true;
-    if (!has_axis(profile_.bordered, own.axis))
-      outer.shape.has_borders = std::exchange(own.shape.has_borders, false);
+    if (has_plain_lanes)
+      outer.shape.has_borders = std::exchange(own.shape.has_borders, false) && !takes_all;
     return true;
   }
 

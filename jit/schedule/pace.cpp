@@ -354,7 +354,12 @@ void Pacer::fetch_along_rows(RowGroup& group) const {
   Nest& first = *std::ranges::max_element(group.nests, {}, row_length);
   std::erase_if(loads, [&](NodeId id) { return !is_alike(graph_.nodes[id].dims, first.dims); });
   keep_foremost(graph_, loads, schedule_);
-  for (const NodeId id : loads) offer(first, id, 0, bytes_in_flight / std::ssize(loads));
+  const std::int64_t lead = bytes_in_flight * (loads_whole_lines(machine_) ? 2 : 1);
+  for (const NodeId id : loads) offer(first, id, 0, lead / std::ssize(loads));
+  if (!loads_whole_lines(machine_)) return;
+  for (const NodeId id : group.nests.back().outputs) {
+    if (graph_.nodes[id].op == Op::store) offer(group.nests.back(), id, 0, lead);
+  }
 }
 
 // Short rows are read in bursts, too brief for the hardware to get ahead of.
