@@ -89,7 +89,12 @@ struct Convolution {
         const Input patches =
             count_of(sizes_of(x, "x")) > 0 ? unfolded(x, batch, group) : nothing(bias, pixels);
         const Input weights = matrix.slice(all, own);
-        if (s.channels_last) {
+        if (s.channels_last && goes_by_rows(y.shape(2))) {
+          parallel_for(y.shape(1), [&](Index row) {
+            product(patches.slice(slice(row * y.shape(2), y.shape(2))), weights, bias.slice(own),
+                    y.slice(batch, row, all, own));
+          });
+        } else if (s.channels_last) {
           product(patches, weights, bias.slice(own),
                   y.slice(batch, all, all, own).reshape({pixels, each}));
         } else {
@@ -98,6 +103,12 @@ struct Convolution {
         }
       });
     });
+  }
+
+  /// Finding a small window takes about as long as using it. Along one row of the result, much of
+  /// that is done once, which repays a last block of pixels that is not full if rows are long.
+  [[nodiscard]] bool goes_by_rows(std::int64_t width) const {
+    return depth > filters[1] && depth <= partitions && width >= partitions / 2;
   }
 
   /// The windows of an image with no elements, which are all padding.

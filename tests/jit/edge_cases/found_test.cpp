@@ -184,8 +184,8 @@ void check_narrowed_row(const Options& options, std::int64_t width) {
     const auto row = y(slice(0, width));
     store(row, cast<Narrow>(load(x(slice(0, width))) + cast<Wide>(load(row))));
   };
-  const Tensor y = Tensor::full<Narrow>({width + 8}, 7);
-  kernel("narrow", body, options)(Tensor::full<Wide>({width}, 3), y);
+  const Tensor y = Tensor::from_vector(std::vector<Narrow>(width + 8, 7), {width + 8});
+  kernel("narrow", body, options)(Tensor::from_vector(std::vector<Wide>(width, 3), {width}), y);
   std::vector<double> expected(width, 10);
   expected.resize(width + 8, 7);
   CHECK(difference(y, expected) == "");

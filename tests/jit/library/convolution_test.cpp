@@ -64,6 +64,7 @@ TEST_CASE("convolution is the same in both layouts, and with packed weights") {
   check_convolution({1, 24, 5, 7}, {17, 24, 1, 1}, {.stride = {2, 2}}, options);
   check_convolution({1, 6, 8, 9}, {32, 3, 2, 3},
                     {.padding = {2, 1}, .dilation = {2, 3}, .groups = 2}, options);
+  check_convolution({1, 3, 3, 133}, {100, 3, 3, 3}, {.stride = {2, 2}, .padding = {1, 1}}, options);
   check_convolution({1, 9, 4, 5}, {6, 3, 2, 2}, {.groups = 3}, options);
   check_convolution({1, 2, 0, 3}, {3, 2, 2, 2}, {.padding = {1, 0}}, options);
   check_convolution({1, 0, 3, 3}, {3, 0, 2, 2}, {}, options);
@@ -72,6 +73,7 @@ TEST_CASE("convolution is the same in both layouts, and with packed weights") {
 TEST_CASE("depthwise convolution") {
   const tw::Options options = GENERATE(from_range(both_engines()));
   check_convolution({2, 19, 9, 21}, {19, 1, 3, 3}, {.padding = {1, 1}, .groups = 19}, options);
+  check_convolution({1, 40, 5, 7}, {40, 1, 3, 3}, {.padding = {1, 1}, .groups = 40}, options);
   check_convolution({1, 8, 11, 10}, {8, 1, 5, 2},
                     {.stride = {2, 2}, .padding = {2, 1}, .dilation = {1, 2}, .groups = 8},
                     options);
