@@ -250,8 +250,9 @@ void Pacer::fetch_for_product(const RowGroup& group, Nest& nest) const {
     if (std::ranges::any_of(schedule_.expansions.at(id).reads, updates)) {
       nest.prefetches.push_back({id, at});
     } else if (may_outgrow_cache() && nest.period == 1 && in_hbm(graph_, graph_.nodes[id]) &&
+               (nest.dims[2].capacity <= short_row || group.nests.size() > 1) &&
                !schedule_.options.paged && nest.dims[0].capacity > group.height) {
-      // A store that has yet to find its place holds up all the stores after it.
+      // A store that has yet to find its place holds up any that come soon after it.
       at[0] = graph_.indices.add(at[0], graph_.indices.constant(group.height));
       nest.prefetches.push_back({id, at});
     }
@@ -381,6 +382,8 @@ void Pacer::fetch_next_row(RowGroup& group) const {
     if (is_wide(nest)) wide.push_back(&nest);
     loads.merge(loads_in(nest));
   }
+  // A cheap reduction only loads, so the hardware keeps up with it.
+  if (wide.size() == 1 && wide[0]->cost > dearest_stages) fetch_along_rows(group);
   if (wide.size() < 2) return;
   keep_foremost(graph_, loads, schedule_);
   const auto slowest = [&](auto first, auto last) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
@@ -37,6 +38,14 @@ Tensor with_specials(const Tensor& storage, std::uint64_t seed, int one_in) {
     values[at] = specials[random() % specials.size()];
   }
   return test::tensor_of(storage.dtype(), storage.shape(), values);
+}
+
+/// A long slice that comes in two dimensions of one argument can make it gigabytes.
+bool is_huge(const Recipe& recipe) {
+  double elements = 1;
+  for (const Cut& cut : recipe.cuts)
+    elements *= static_cast<double>(span_of(cut) + (2 * cut.margin));
+  return elements > 1 << 24;
 }
 
 Storages initial_storages(const std::vector<Recipe>& recipes) {
@@ -176,6 +185,8 @@ std::string describe(const Configuration& configuration) {
 
 Outcome compare(const RandomKernel& kernel, const std::vector<Configuration>& configurations,
                 volatile std::size_t* running) {
+  if (std::ranges::any_of(kernel.recipes, is_huge))
+    return {Verdict::refused, 0, "an argument would take minutes to fill"};
   const Storages initial = initial_storages(kernel.recipes);
   Storages expected;
   bool planned = false;

@@ -28,7 +28,7 @@ std::string describe(const Configuration& configuration);
 
 enum class Verdict : std::uint8_t {
   agreed,
-  refused,  ///< Rightly so: it was sabotaged, or its independence could not be proved.
+  refused,  ///< It was sabotaged or too large, or its independence could not be proved.
   differed,
   interpreter_threw,
   jit_threw,
