@@ -64,7 +64,10 @@ class OutputChooser {
         for (std::size_t i = 0; i < node.operands.size(); ++i) {
           const NodeId operand = node.operands[i];
           if (schedule_.in_panels.contains(operand)) is_output_[operand] = true;
-          if (i % 2 == 0 && graph_.nodes[operand].op != Op::literal) need_in_memory(operand);
+          // Small elements are read a word at a time, even those of a literal.
+          const Node& own = graph_.nodes[operand];
+          if (i % 2 == 0 && (own.op != Op::literal || size_of(own.type) < size_of(node.type)))
+            need_in_memory(operand);
         }
         break;
       case Op::sort:

@@ -199,6 +199,24 @@ TEST_CASE("A narrowed row with one element in its last vector leaves what follow
   check_narrowed_row<std::int64_t, int>(options, width);
 }
 
+template <class A, class B, class Sum>
+void check_product_of_literal(const Options& options) {
+  const auto body = [](In<B> b, Out<Sum> y) {
+    store(y(all, all), matmul(full<A>({14, 8}, 3), load(b(all, all))));
+  };
+  const Tensor b = Tensor::from_vector(std::vector<int>(std::size_t{8} * 200, 2), {8, 200});
+  const Tensor y = Tensor::zeros<Sum>({14, 200});
+  kernel("product", body, options)(b.cast<B>(), y);
+  CHECK(difference(y, std::vector<double>(std::size_t{14} * 200, 48)) == "");
+}
+
+TEST_CASE("The left side of a product of small elements may be one number throughout") {
+  EVERYWHERE(options, Target::cpu());
+  check_product_of_literal<std::uint8_t, std::int8_t, int>(options);
+  check_product_of_literal<std::int8_t, std::int8_t, int>(options);
+  check_product_of_literal<bf16, bf16, float>(options);
+}
+
 TEST_CASE("A store to a carried tile of one element is checked") {
   EVERYWHERE(options, Target::cpu());
   const int line = __LINE__ + 3;
