@@ -113,7 +113,9 @@ class Joiner {
     const Node& node = graph_.nodes[parts[0].node];
     const bool is_plain =
         context_.schedule.is_output[parts[0].node] || reach_of(graph_, node) == Reach::tile;
-    if (!is_plain || size_of(node.type) != bytes_ || node.type == DType::boolean) return none;
+    if (!is_plain || size_of(node.type) != bytes_ || node.type == DType::boolean ||
+        is_dealt_to_lanes(parts[0].node))
+      return none;
     const Address first = read_address(context_, parts[0]);
     for (int i = 1; i < count_; ++i) {
       const Integer own = context_.program.integer(read_address(context_, parts[i]).offset);
@@ -121,6 +123,16 @@ class Joiner {
     }
     context_.at(parts[0].node);
     return evaluator_.load(first, type_);
+  }
+
+  /// Where each lane takes a row through a group, the group's own memory has the lanes side by
+  /// side, and not the elements of a row.
+  [[nodiscard]] bool is_dealt_to_lanes(NodeId id) const {
+    const RowGroup* group = context_.group;
+    if (group == nullptr || group->shape.lanes == 1) return false;
+    return context_.schedule.is_output[id]
+               ? group->local.values.contains(id)
+               : group->local.buffers.contains(buffer_of(graph_, graph_.nodes[id]));
   }
 
   VarId look_up(const Parts& parts, Want want) {

@@ -94,6 +94,8 @@ class Widener {
   int widen(Let& let, const Statement& made) {
     auto* load = std::get_if<Load>(&let.operation);
     const bool is_own = load != nullptr && widen_if_own(load->from);
+    if (is_own && program_.width_of(*load, let.result) > 1)
+      internal_error("a word would be read from the elements of several lanes", made.where);
     if (!varies(made)) return 1;
     if (load != nullptr && !is_own &&
         !(program_[load->from.pointer].in_arena && program_.is_dense(load->from.offset)))

@@ -217,6 +217,30 @@ TEST_CASE("The left side of a product of small elements may be one number throug
   check_product_of_literal<bf16, bf16, float>(options);
 }
 
+TEST_CASE("A tiny scaled product may have a left side that lies by columns") {
+  EVERYWHERE(options, Target::cpu());
+  const auto body = [](In<std::uint8_t> a, In<std::int8_t> scales, In<std::uint8_t> b,
+                       Out<float> y) {
+    const auto signs = [&] { return sign(cast<float>(load(scales(all, all))) + 1); };
+    const auto right = allocate<std::uint8_t>({4, 4}, sbuf);
+    store(right(all, all), load(b(all, all)));
+    const Tile of_right = transpose(signs());
+    const Tile of_left = signs();
+    store(y(all, all), scaled_matmul(load(a(all, all)), of_left, load(right(all, all)), of_right));
+  };
+  std::vector<std::uint8_t> counting(16);
+  std::iota(counting.begin(), counting.end(), 0);
+  const Tensor b = Tensor::from_vector(counting, {4, 4});
+  const Tensor y = Tensor::zeros<float>({4, 4});
+  kernel("product", body, options)(b.permute({1, 0}), Tensor::zeros<std::int8_t>({4, 1}), b, y);
+  std::vector<double> expected(16);
+  for (int at = 0; at < 16; ++at) {
+    for (int k = 0; k < 4; ++k)
+      expected[at] += counting[(4 * k) + (at / 4)] * counting[(4 * k) + (at % 4)];
+  }
+  CHECK(difference(y, expected) == "");
+}
+
 TEST_CASE("A store to a carried tile of one element is checked") {
   EVERYWHERE(options, Target::cpu());
   const int line = __LINE__ + 3;
