@@ -42,11 +42,6 @@ class Program {
   [[nodiscard]] const Variable& operator[](VarId id) const { return variables_[id]; }
   /// Gives a variable a name if it has none. One that the user chose `matters` to readers.
   void name_if_new(VarId id, std::string name, bool matters);
-  /// Lowers the top of the range of a variable that no expression has used yet.
-  void limit(VarId id, std::int64_t high) {
-    Interval& range = variables_[id].range;
-    range.high = std::clamp(high, range.low, std::max(range.low, range.high));
-  }
   [[nodiscard]] VarId variable_count() const { return static_cast<VarId>(variables_.size()); }
   [[nodiscard]] const Indices& indices() const { return indices_; }
 

@@ -11,10 +11,10 @@ namespace {
 
 /// A variable for the counter of a loop with these bounds.
 Variable counter_for(std::string name, Integer begin, Integer end, std::int64_t step,
-                     std::int64_t most) {
+                     std::int64_t most, std::int64_t limit = INT64_MAX) {
   const Interval first = begin.range();
   const std::int64_t multiple = std::gcd(begin.multiple(), step);
-  std::int64_t last = std::max(end.range().high, INT64_MIN + 1) - 1;
+  std::int64_t last = std::clamp(end.range().high, INT64_MIN + 1, limit) - 1;
   if (std::int64_t reach = 0; !__builtin_add_overflow(first.high, most - 1, &reach))
     last = std::min(last, reach);
   if (last > 0) last -= last % multiple;
@@ -177,10 +177,10 @@ void Builder::leave() {
 }
 
 For Builder::loop(std::string name, Integer begin, Integer end, std::int64_t step,
-                  std::int64_t most) {
+                  std::int64_t most, std::int64_t limit) {
   most = std::clamp<std::int64_t>((end - begin).range().high, 0, most);
-  return {program.add(counter_for(std::move(name), begin, end, step, most)), begin, end, step,
-          most};
+  return {program.add(counter_for(std::move(name), begin, end, step, most, limit)), begin, end,
+          step, most};
 }
 
 void Builder::nest(decltype(Statement::what) what, const std::function<void()>& inside,

@@ -93,8 +93,10 @@ class Builder {
   /// Leaves the kernel, after a fault has been reported.
   void leave();
 
-  /// A loop with a new counter, which has its range from the bounds.
-  For loop(std::string name, Integer begin, Integer end, std::int64_t step, std::int64_t most);
+  /// A loop with a new counter, which has its range from the bounds. `limit` is an end that it is
+  /// known to stay below, where the bounds do not show that.
+  For loop(std::string name, Integer begin, Integer end, std::int64_t step, std::int64_t most,
+           std::int64_t limit = INT64_MAX);
   /// Adds a For or an If, whose bodies get what the actions add.
   void nest(decltype(Statement::what) what, const std::function<void()>& inside,
             const std::function<void()>& otherwise = {});

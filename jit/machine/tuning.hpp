@@ -220,6 +220,8 @@ constexpr std::int64_t least_fetched(const Machine& machine) {
 constexpr std::int64_t shortest_streamed_run = 1024;
 /// A cheaper loop runs far enough ahead of itself to need no prefetch.
 constexpr int cheapest_to_fetch_for = 4;
+/// A reduction that costs no more does little but load, so the hardware keeps up with it.
+constexpr int dearest_unfetched_reduction = 16;
 /// What must be on its way from memory to cover the time that it takes.
 constexpr std::int64_t bytes_in_flight = 2048;
 /// The same in rows of B, which are too short and far apart for the hardware to see them coming.

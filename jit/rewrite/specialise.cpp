@@ -41,9 +41,7 @@ class Folder {
       fold(loop.end);
     }
     for (Node& node : graph_.nodes) {
-      const Dims before = node.dims;
-      tighten(node.dims);
-      if (node.op == Op::constant && !is_look_up(node)) drop_spare_elements(node, before);
+      node.op == Op::constant && !is_look_up(node) ? tighten_constant(node) : tighten(node.dims);
       fold(node.index);
     }
     for (Buffer& buffer : graph_.buffers) {
@@ -91,6 +89,12 @@ class Folder {
       if (least == most) dim.length = graph_.indices.constant(most);
       dim.capacity = std::max<std::int64_t>(std::min(dim.capacity, most), 1);
     }
+  }
+
+  void tighten_constant(Node& node) {
+    const Dims before = node.dims;
+    tighten(node.dims);
+    if (element_count(node.dims) < element_count(before)) drop_spare_elements(node, before);
   }
 
   Graph& graph_;

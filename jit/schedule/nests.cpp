@@ -363,6 +363,19 @@ class Shaper {
 
 }  // namespace
 
+std::int64_t row_length(const Nest& nest) {
+  return element_count(nest.dims) / std::max<std::int64_t>(nest.dims[0].capacity, 1);
+}
+
+bool is_wide(const Nest& nest) { return nest.vector_loop() != nullptr && row_length(nest) > 1; }
+
+bool is_alike(const Dims& a, const Dims& b) {
+  return std::ranges::equal(a, b, [](const Dim& one, const Dim& other) {
+    return one == other || (std::min(one.capacity, other.capacity) > short_row / 2 &&
+                            std::abs(one.capacity - other.capacity) < most_buffered_lines);
+  });
+}
+
 const Contraction* contraction_of(const Schedule& schedule, const Nest& nest) {
   const auto found = schedule.contractions.find(nest.outputs[0]);
   return found == schedule.contractions.end() ? nullptr : &found->second;

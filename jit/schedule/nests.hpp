@@ -25,6 +25,12 @@ enum class Company : std::uint8_t {
 void shape_loops(const Schedule& schedule, Nest& nest, const Profile& profile, const Choice& choice,
                  Company company);
 
+std::int64_t row_length(const Nest& nest);
+/// Whether the nest has lanes, and they run along its rows.
+bool is_wide(const Nest& nest);
+/// Whether two shapes differ by no more than a stencil's halo.
+bool is_alike(const Dims& a, const Dims& b);
+
 /// How the nest multiplies, or null if it is no matmul.
 const Contraction* contraction_of(const Schedule& schedule, const Nest& nest);
 

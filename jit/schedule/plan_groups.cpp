@@ -47,7 +47,8 @@ class GroupPlanner {
       : schedule_(schedule),
         graph_(schedule.graph),
         machine_(schedule.options.machine),
-        pacer_(schedule),
+        prefetcher_(schedule),
+        pacer_(schedule, prefetcher_),
         likely_(schedule.options.paged ? Strides() : likely_strides(graph_, schedule.options)) {
     for (const auto& [output, expansion] : schedule.expansions) uses_.add(schedule, output, false);
   }
@@ -115,7 +116,7 @@ class GroupPlanner {
     group.height = nest.dims[0].capacity;
     if (nest.dims[1].capacity > 1) nest.loops.push_back({1, 1, {lanes, lanes}});
     if (group.height > 1) nest.loops.push_back({0, 1, {}});
-    pacer_.fetch_for_decoder(nest, 0);
+    prefetcher_.fetch_for_decoder(nest, 0);
   }
 
   [[nodiscard]] Strides strides_used(const std::vector<NodeId>& outputs,
@@ -332,6 +333,7 @@ class GroupPlanner {
   Schedule& schedule_;
   Graph& graph_;
   const Machine& machine_;
+  Prefetcher prefetcher_;
   Pacer pacer_;
   Strides likely_;
   Uses uses_;       ///< By all outputs.

@@ -26,6 +26,7 @@ Frame::Frame(const Program& emitted, llvm::Function* made)
           if (!name_.empty() && !added->hasName() && !added->getType()->isVoidTy())
             added->setName(next_name());
         })),
+      features_(parse_features(machine.features)),
       prologue_(block("prologue")) {
   start(prologue_);
   if (llvm::DISubprogram* scope = function->getSubprogram())

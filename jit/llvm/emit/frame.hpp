@@ -59,9 +59,7 @@ class Frame {
   const Program& program;
   const Machine& machine;
   /// Whether the code may use all of these.
-  [[nodiscard]] bool has(CpuFeatures features) const {
-    return (features & ~parse_features(machine.features)) == 0;
-  }
+  [[nodiscard]] bool has(CpuFeatures features) const { return (features & ~features_) == 0; }
   llvm::Function* function;
   llvm::IRBuilder<llvm::ConstantFolder, llvm::IRBuilderCallbackInserter> b;
 
@@ -82,6 +80,7 @@ class Frame {
     Value* value;
     int depth;  ///< Of loops.
   };
+  CpuFeatures features_;
   llvm::BasicBlock* prologue_;
   llvm::BasicBlock* failure_ = nullptr;
   std::string name_;

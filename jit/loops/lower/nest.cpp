@@ -107,10 +107,10 @@ class NestLowering {
       return loops(all.subspan(1), inside);
     }
     const Integer begin = inner == 1 && !range.spacing ? range.first : program_.constant(0);
-    For made = b_.loop(loop.axis == 0 ? "row" : fmt::format("a{}", loop.axis), begin,
-                       begin + (range.count * inner), 1, range.most * inner);
     // The bounds of a few rows at a time do not show that the last is inside the tile.
-    if (loop.axis == 0 && inner == 1) program_.limit(made.counter, nest_.dims[0].capacity - 1);
+    const std::int64_t limit = loop.axis == 0 && inner == 1 ? nest_.dims[0].capacity : INT64_MAX;
+    For made = b_.loop(loop.axis == 0 ? "row" : fmt::format("a{}", loop.axis), begin,
+                       begin + (range.count * inner), 1, range.most * inner, limit);
     if (has_shapes_) made.shape = loop.shape;
     made.is_stage = is_stage_ && &loop == &nest_.loops.back();
     b_.nest(made, [&] {

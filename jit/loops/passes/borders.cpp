@@ -284,11 +284,13 @@ class Splitter {
   }
 
   Body with_loop_replaced(Body body, VarId counter, const Maker& add) {
+    const auto is_loop = [&](const Statement& one) { return defined_by(one) == counter; };
     for_each_body(body, [&](Body& part) {
+      if (std::ranges::none_of(part, is_loop)) return;
       rebuild(program_, part, [&](Builder& b) {
         for (Statement& statement : part) {
           b.where = statement.where;
-          defined_by(statement) == counter ? add(b) : void(b.add(std::move(statement)));
+          is_loop(statement) ? add(b) : void(b.add(std::move(statement)));
         }
       });
     });
