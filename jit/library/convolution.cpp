@@ -6,6 +6,21 @@
 namespace tilewright::kernels {
 namespace {
 
+/// A row of so many pixels repays a product of its own, whose last block is not full.
+constexpr std::int64_t shortest_own_row = 48;
+/// So many floats stay in any second-level cache, and so many in a last-level one.
+constexpr std::int64_t cached_floats = 1 << 16;
+constexpr std::int64_t most_copied_floats = 1 << 20;
+
+/// A dense copy of a batch of matrices.
+auto copy_of(const Input& x) {
+  const auto copy = allocate<float>({x.shape(0), x.shape(1), x.shape(2)}, hbm, {.name = "lines"});
+  parallel_tiles(x, [&](const Rows& rows, Slice columns) {
+    store(copy(rows.batch.indices()[0], rows.slice, columns), load(rows(x, columns)));
+  });
+  return copy.view();
+}
+
 /// All that a convolution's settings and the sizes of its filters decide.
 struct Convolution {
   /// `filters` is {count, channels of each, height, width}.
@@ -42,22 +57,11 @@ struct Convolution {
     s.channels_last ? depthwise_pixels(x, matrix, bias, y) : depthwise_planes(x, matrix, bias, y);
   }
 
+  [[nodiscard]] Slice taps(int d) const { return slice(0, windows.size[d], s.dilation[d]); }
+
   /// [pixels, terms]: the window of each pixel, for one image and group.
   [[nodiscard]] Input unfolded(const Input& x, const Index& batch, const Index& group) const {
     const Slice channels = slice(group * filters[1], filters[1]);
-    const auto taps = [&](int d) { return slice(0, windows.size[d], s.dilation[d]); };
-    if (s.channels_last && s.groups == 1 && s.dilation[1] == 1) {
-      // A row of a window is one run of a row of the image.
-      const std::int64_t count = filters[1];
-      const Windows flat{{filters[2], filters[3] * count},
-                         {s.stride[0], s.stride[1] * count},
-                         {s.padding[0], s.padding[1] * count}};
-      return flat.padded(x.slice(batch).reshape({x.shape(1), x.shape(2) * count}), 0, 0)
-          .windows(0, windows.span(0), s.stride[0])
-          .windows(1, flat.size[1], flat.stride[1])
-          .slice(all, all, taps(0))
-          .reshape({-1, depth});
-    }
     const Input image = s.channels_last ? x.slice(batch, all, all, channels)
                                         : x.slice(batch, channels).permute({1, 2, 0});
     const Input all_taps = windows.padded(image, 0, 0)
@@ -67,34 +71,41 @@ struct Convolution {
     return (s.channels_last ? all_taps.permute({0, 1, 3, 4, 2}) : all_taps).reshape({-1, depth});
   }
 
+  /// The same, from an image as [rows, columns and channels], which has its borders.
+  template <class View>
+  [[nodiscard]] View unfolded(const View& lines) const {
+    return lines.windows(0, windows.span(0), s.stride[0])
+        .windows(1, filters[3] * filters[1], s.stride[1] * filters[1])
+        .slice(all, all, taps(0))
+        .reshape({-1, depth});
+  }
+
+  template <class Left>
+  void product(const Left& left, const Input& right, const Input& bias, const Output& out) const {
+    parallel_for(chunks(out.shape(0), partitions), [&](Slice m) {
+      parallel_for(chunks(out.shape(1), matmul_columns), [&](Slice n) {
+        Tile sums = zeros<float>({m, n}, psum);
+        if (depth > 0)
+          serial_for(chunks(depth, partitions), [&](Slice k) {
+            sums += tilewright::matmul(load(left(m, k)), load(right(k, n)));
+          });
+        store(out(m, n), sums + load(s.channels_last ? bias(new_axis, n) : bias(m, new_axis)));
+      });
+    });
+  }
+
   void multiply(const Input& x, const Input& matrix, const Input& bias, const Output& y) const {
+    const bool has_pixels = count_of(sizes_of(x, "x")) > 0;
+    if (has_pixels && s.channels_last && s.groups == 1 && s.dilation[1] == 1)
+      return multiply_lines(x, matrix, bias, y);
     const std::int64_t each = filters[0] / s.groups;
     const std::int64_t pixels = count_of(sizes_of(y, "y")) / y.shape(0) / filters[0];
-    const auto product = [&](const Input& left, const Input& right, const Input& shift,
-                             const Output& out) {
-      parallel_for(chunks(out.shape(0), partitions), [&](Slice m) {
-        parallel_for(chunks(out.shape(1), matmul_columns), [&](Slice n) {
-          Tile sums = zeros<float>({m, n}, psum);
-          if (depth > 0)
-            serial_for(chunks(depth, partitions), [&](Slice k) {
-              sums += tilewright::matmul(load(left(m, k)), load(right(k, n)));
-            });
-          store(out(m, n), sums + load(s.channels_last ? shift(new_axis, n) : shift(m, new_axis)));
-        });
-      });
-    };
     parallel_for(y.shape(0), [&](Index batch) {
       parallel_for(s.groups, [&](Index group) {
         const Slice own = slice(s.groups == 1 ? Index(0) : group * each, each);
-        const Input patches =
-            count_of(sizes_of(x, "x")) > 0 ? unfolded(x, batch, group) : nothing(bias, pixels);
+        const Input patches = has_pixels ? unfolded(x, batch, group) : nothing(bias, pixels);
         const Input weights = matrix.slice(all, own);
-        if (s.channels_last && goes_by_rows(y.shape(2))) {
-          parallel_for(y.shape(1), [&](Index row) {
-            product(patches.slice(slice(row * y.shape(2), y.shape(2))), weights, bias.slice(own),
-                    y.slice(batch, row, all, own));
-          });
-        } else if (s.channels_last) {
+        if (s.channels_last) {
           product(patches, weights, bias.slice(own),
                   y.slice(batch, all, all, own).reshape({pixels, each}));
         } else {
@@ -105,10 +116,38 @@ struct Convolution {
     });
   }
 
-  /// Finding a small window takes about as long as using it. Along one row of the result, much of
-  /// that is done once, which repays a last block of pixels that is not full if rows are long.
-  [[nodiscard]] bool goes_by_rows(std::int64_t width) const {
-    return depth > filters[1] && depth <= partitions && width >= partitions / 2;
+  /// Here a row of a window is one run of a row of the image. Windows are multiplied where they lie
+  /// unless they have borders to test for, so where they overlap the borders are written out first.
+  void multiply_lines(const Input& x, const Input& matrix, const Input& bias,
+                      const Output& y) const {
+    const std::int64_t side = s.padding[1] * filters[1];
+    const Input lines = x.reshape({x.shape(0), x.shape(1), x.shape(2) * filters[1]})
+                            .padded(1, s.padding[0], s.padding[0], Edge::constant(0))
+                            .padded(2, side, side, Edge::constant(0));
+    const auto multiply_all = [&](const auto& images) {
+      parallel_for(y.shape(0), [&](Index batch) {
+        product(unfolded(images.slice(batch)), matrix, bias,
+                y.slice(batch).reshape({-1, filters[0]}));
+      });
+    };
+    const auto fits_in = [&](std::int64_t rows, std::int64_t floats) {
+      return rows <= floats / lines.shape(2);
+    };
+    const bool copies =
+        s.padding != Pair{0, 0} && s.stride[0] < filters[2] && s.stride[1] < filters[3];
+    if (copies && y.shape(2) >= shortest_own_row && depth * filters[0] <= cached_floats &&
+        fits_in(windows.span(0), cached_floats)) {
+      parallel_for(y.shape(0), [&](Index batch) {
+        parallel_for(y.shape(1), [&](Index row) {
+          const Input own = lines.slice(slice(batch, 1), slice(row * s.stride[0], windows.span(0)));
+          product(unfolded(copy_of(own).slice(0)), matrix, bias, y.slice(batch, row));
+        });
+      });
+    } else if (copies && fits_in(lines.shape(1), most_copied_floats / lines.shape(0))) {
+      multiply_all(copy_of(lines));
+    } else {
+      multiply_all(lines);
+    }
   }
 
   /// The windows of an image with no elements, which are all padding.

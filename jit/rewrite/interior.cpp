@@ -19,7 +19,8 @@ bool divides_row(const Graph& graph, IndexId a, IndexId b, const Dims& dims) {
 }
 
 /// `id` where no clamp has any effect. Within a run, it is so but for a constant.
-IndexId unclamped(Graph& graph, IndexId id, const Dims& dims, std::uint32_t& bordered) {
+IndexId unclamped(Graph& graph, IndexId id, Interior& interior) {
+  const Dims& dims = interior.access.dims;
   Indices& indices = graph.indices;
   const Affine sum = indices[id];
   std::vector<std::pair<IndexId, std::int64_t>> parts;
@@ -27,15 +28,16 @@ IndexId unclamped(Graph& graph, IndexId id, const Dims& dims, std::uint32_t& bor
     const Atom atom = indices.atom(term.atom);
     IndexId value = indices.of_atom(term.atom);
     if (!is_leaf(atom.kind) && !is_uniform(graph, value)) {
-      const IndexId a = unclamped(graph, atom.a, dims, bordered);
-      const IndexId b = unclamped(graph, atom.b, dims, bordered);
+      const IndexId a = unclamped(graph, atom.a, interior);
+      const IndexId b = unclamped(graph, atom.b, interior);
       const bool clamps = (atom.kind == AtomKind::min || atom.kind == AtomKind::max) &&
                           is_uniform(graph, a) != is_uniform(graph, b);
       const bool wraps = atom.kind == AtomKind::mod && is_uniform(graph, b) &&
                          wraps_seldom(range_of(graph, a, dims), range_of(graph, b));
       const bool has_runs = (atom.kind == AtomKind::floor_div || atom.kind == AtomKind::mod) &&
                             (is_uniform(graph, a) || divides_row(graph, a, b, dims));
-      if (clamps || wraps || has_runs) bordered |= axes_in(graph, value);
+      if (clamps || wraps || has_runs) interior.bordered |= axes_in(graph, value);
+      if (clamps || wraps) interior.has_edges = true;
       if (has_runs && !wraps) {
         value = atom.kind == AtomKind::mod ? a : indices.constant(0);
       } else {
@@ -86,17 +88,16 @@ std::optional<Interior> interior_of(Graph& graph, const Node& node) {
       reach_of(graph, node) != Reach::guarded ||
       (node.mask != none && !compares_positions(graph, node.mask)))
     return {};
-  Interior interior{node};
+  Interior interior{.access = node, .has_edges = node.mask != none};
   for (int axis = 0; node.mask != none && axis < std::ssize(node.dims); ++axis)
     interior.bordered |= graph.nodes[node.mask].dims[axis].capacity > 1 ? 1U << axis : 0;
   MemrefTileND access = graph.accesses[node.access];
   access.bounds.clear();
-  for (IndexId& index : access.indices)
-    index = unclamped(graph, index, node.dims, interior.bordered);
+  for (IndexId& index : access.indices) index = unclamped(graph, index, interior);
   if (in_hbm(graph, node)) {
-    const AccessPattern more = lang::split_offset(
-        graph.indices, unclamped(graph, access.pattern.offset, node.dims, interior.bordered),
-        static_cast<int>(node.dims.size()));
+    const AccessPattern more =
+        lang::split_offset(graph.indices, unclamped(graph, access.pattern.offset, interior),
+                           static_cast<int>(node.dims.size()));
     access.pattern.offset = more.offset;
     for (std::size_t d = 0; d < more.steps.size(); ++d)
       access.pattern.steps[d] = graph.indices.add(access.pattern.steps[d], more.steps[d]);

@@ -16,6 +16,7 @@ bool compares_positions(const Graph& graph, NodeId id);
 struct Interior {
   Node access;                 ///< What the access comes to away from its borders.
   std::uint32_t bordered = 0;  ///< The axes that have any.
+  bool has_edges = false;      ///< Somewhere it is masked or clamped, or wraps round.
   bool has_runs = false;       ///< Its steps hold only from one multiple of something to the next.
 };
 

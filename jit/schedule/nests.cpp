@@ -170,8 +170,9 @@ class Shaper {
       return false;
     outer.shape.copies = static_cast<int>(rows);
     outer.shape.interleaved = true;
-    if (has_plain_lanes)
-      outer.shape.has_borders = std::exchange(own.shape.has_borders, false) && !takes_all;
+    if (!has_plain_lanes) return true;
+    outer.shape.has_borders = std::exchange(own.shape.has_borders, false) && !takes_all;
+    if (capacity(own) >= 2L * own.shape.lanes) own.shape.lanes *= stencil_vectors(machine_, rows);
     return true;
   }
 
@@ -340,6 +341,7 @@ class Shaper {
     const int accumulators = sums * own.shape.copies;
     if (step.shape.copies * accumulators > most_unrolled_cost || step.shape.copies == 1)
       step.shape.copies = steps_in_trip(accumulators);
+    step.shape.has_borders = is_blocked() && has_axis(profile_.bordered, step.axis);
     step.shape.fenced = accumulators > sums_in_flight;
   }
 

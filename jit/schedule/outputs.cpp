@@ -45,13 +45,29 @@ class OutputChooser {
  private:
   void need_in_memory(NodeId id) {
     const Node& node = graph_.nodes[id];
+    if (is_multiplied_by_runs(id)) return;
     const NodeId source = is_wide_view(graph_, node) ? node.operands[0] : id;
     if (!is_dense_load(graph_, graph_.nodes[source]) || schedule_.reads_panels.contains(source))
       is_output_[id] = true;
   }
 
+  /// A block of a product takes A an element at a time, so each run of a row can lie anywhere.
+  [[nodiscard]] bool is_multiplied_by_runs(NodeId id) const {
+    const auto interior = schedule_.interiors.find(id);
+    if (interior == schedule_.interiors.end() || interior->second.has_edges ||
+        users_[id].size() != 1 || !schedule_.contractions.contains(users_[id][0]))
+      return false;
+    const Node& node = graph_.nodes[id];
+    const Node& product = graph_.nodes[users_[id][0]];
+    return schedule_.contractions.at(users_[id][0]).is_blocked && product.operands[1] != id &&
+           product.type == node.type && !product.is_scaled() && in_hbm(graph_, node) &&
+           fixed_step(graph_, interior->second.access, 1) == 1 && !may_fault(graph_, node) &&
+           !schedule_.options.paged && !schedule_.reads_panels.contains(id);
+  }
+
   void mark_required(NodeId id) {
     const Node& node = graph_.nodes[id];
+    if (is_multiplied_by_runs(id)) return;
     switch (node.op) {
       case Op::load:
         if (reach_of(graph_, node) == Reach::tile && !is_volatile(graph_, node)) return;
@@ -136,8 +152,8 @@ class OutputChooser {
     for (const NodeId id : order_) {
       const Node& node = graph_.nodes[id];
       if (is_output_[id] || !is_value(node.op) || decoded.contains(id)) continue;
-      // Loops can only be split at a mask that they work out themselves.
-      if (compares_positions(graph_, id)) continue;
+      // Loops can only be split at a mask or a division that they work out themselves.
+      if (compares_positions(graph_, id) || is_multiplied_by_runs(id)) continue;
       cost[id] = cost_of(graph_, schedule_.usually(id));
       size[id] = 1;
       for (const NodeId input : inputs_of(node)) {

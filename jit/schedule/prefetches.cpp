@@ -162,6 +162,7 @@ void Prefetcher::fetch_for_product(const RowGroup& group, Nest& nest) const {
   // Each block along the rows fetches one of the next rows of an A that no cache would hold.
   const NodeId a = graph_.nodes[nest.outputs[0]].operands[0];
   if (!in_hbm(graph_, graph_.nodes[a]) || schedule_.is_output[a] ||
+      schedule_.interiors.contains(a) ||
       range_of(graph_, bytes_of(graph_, graph_.buffers[buffer_of(graph_, graph_.nodes[a])])).high <=
           large_tensor(machine_))
     return;

@@ -150,6 +150,8 @@ class TileSizer {
       const bool rereads = graph_.nodes[id].is_scaled() && matmuls_in_[n].size() > 1;
       std::int64_t most = streams ? shared : cached;
       if (rereads) most = std::min(most, cached);
+      // Less than a register block is not worth a piece of its own.
+      if (!streams && count_of(n) < most + width) most += width;
       set_size(n, even_piece(count_of(n), most, width));
       // Blocks of bytes lie along K, so nothing is lost by cutting N into more tasks.
       if (streams && !graph_.nodes[id].is_scaled()) settled_.push_back(n);

@@ -101,7 +101,8 @@ void split(Builder& b, const Statement& statement, Division division) {
 void split_runs(Program& program) {
   rewrite_statements(program, [&](Builder& builder, const Statement& statement) {
     const auto* loop = statement.as<For>();
-    if (loop == nullptr || !loop->shape.has_borders || loop->shape.lanes == 1 || loop->is_stage)
+    if (loop == nullptr || !loop->shape.has_borders ||
+        loop->shape.lanes * loop->shape.copies == 1 || loop->is_stage)
       return false;
     const std::optional<Division> division = Finder(program, statement).found;
     if (division) split(builder, statement, *division);

@@ -125,6 +125,51 @@ TEST_CASE("bf16 pairs are right at an odd depth, whatever lies after A's rows") 
                 random_integers(DType::bf16, {135, 83}, 2), DType::f32);
 }
 
+TEST_CASE("Windows that are reshaped into A are right, and are copied only if they have edges") {
+  EVERYWHERE(options);
+  // The height and width of a window, the channels, the step between windows, and the edge.
+  using Case = std::array<std::int64_t, 5>;
+  const Case sizes = GENERATE(Case{3, 3, 3, 2, 0}, Case{1, 1, 40, 2, 0}, Case{2, 3, 7, 1, 0},
+                              Case{3, 3, 150, 1, 0}, Case{3, 3, 8, 1, 1});
+  const std::int64_t height = sizes[0];
+  const std::int64_t run = sizes[1] * sizes[2];
+  const std::int64_t step = sizes[3] * sizes[2];
+  const std::int64_t edge = sizes[4];
+  const Tensor x = random_integers(DType::f32, {7, 9 * sizes[2]}, 1);
+  const std::vector<float> pixels = x.to_vector<float>();
+  std::vector<float> terms;
+  for (std::int64_t top = -edge; top + height <= x.shape(0); ++top) {
+    for (std::int64_t left = 0; left + run <= x.shape(1); left += step) {
+      for (std::int64_t k = 0; k < height * run; ++k)
+        terms.push_back(pixels[(std::max(top + (k / run), 0L) * x.shape(1)) + left + (k % run)]);
+    }
+  }
+  const Tensor a = borrow(terms.data(), {std::ssize(terms) / (height * run), height * run});
+  const auto body = [=](In<float> x, In<float> b, Out<float> c) {
+    const auto windows = x.reshape({x.shape(0), x.shape(1)})
+                             .padded(0, edge, 0, Edge::nearest)
+                             .windows(0, height)
+                             .windows(1, run, step)
+                             .reshape({-1, height * run});
+    parallel_for(tiles(c.shape(0), 16), [&](Slice m) {
+      Tile sums = zeros<float>({m, c.shape(1)});
+      serial_for(tiles(b.shape(0), 100),
+                 [&](Slice k) { sums += matmul(load(windows(m, k)), load(b(k, all))); });
+      store(c(m, all), sums);
+    });
+  };
+  const auto product = kernel("product", body, options);
+  const Tensor b = random_integers(DType::f32, {a.shape(1), 70}, 2);
+  const Tensor c = random_integers(DType::f32, {a.shape(0), 70}, 3);
+  product(x, b, c);
+  CHECK(difference(c, product_of(a, b)) == "");
+  const std::string schedule = product.compile(x, b, c).dump(Stage::schedule);
+  const std::size_t load = schedule.find("= load arg0[");
+  REQUIRE(load != std::string::npos);
+  INFO(schedule);
+  CHECK((schedule.find("(in place)", load) < schedule.find('\n', load)) == (edge == 0));
+}
+
 TEST_CASE("Packed operands are reused within a call, and never from one call to the next") {
   // The position within a tile pins the tile size, so the grid has many points with the same B.
   const auto pinned = kernel("pinned", [](In<float> a, In<float> b, Out<float> c) {

@@ -61,6 +61,14 @@ Store& Generator::new_argument(DType type, const std::vector<std::int64_t>& dims
     store.view = code<AnyView>(
         fmt::format("{{}}.reshape({{{{{}}}}})", commas(dims)),
         [dims](const AnyView& v) { return v.reshape(dims); }, store.view);
+  } else if (form == 2 && rank == 2 && dims[1] % 2 == 0) {
+    // Each row is a window two lines high, as a convolution has them.
+    actual = {dims[0] + 1, dims[1] / 2};
+    store.view = code<AnyView>(
+        fmt::format("{{}}.windows(0, 2).permute({{{{0, 2, 1}}}}).reshape({{{{{}}}}})",
+                    commas(dims)),
+        [dims](const AnyView& v) { return v.windows(0, 2).permute({0, 2, 1}).reshape(dims); },
+        store.view);
   } else if (form == 2) {
     const std::int64_t step = choose_.between(1, 3);
     actual[dim] = ((dims[dim] - 1) * step) + dims.back();

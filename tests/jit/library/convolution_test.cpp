@@ -65,6 +65,9 @@ TEST_CASE("convolution is the same in both layouts, and with packed weights") {
   check_convolution({1, 6, 8, 9}, {32, 3, 2, 3},
                     {.padding = {2, 1}, .dilation = {2, 3}, .groups = 2}, options);
   check_convolution({1, 3, 3, 133}, {100, 3, 3, 3}, {.stride = {2, 2}, .padding = {1, 1}}, options);
+  check_convolution({2, 2, 4, 50}, {5, 2, 3, 4}, {.padding = {3, 1}, .dilation = {2, 1}}, options);
+  check_convolution({2, 130, 4, 5}, {20, 130, 3, 3}, {}, options);
+  check_convolution({1, 4, 7, 8}, {9, 4, 2, 2}, {.stride = {2, 2}, .padding = {1, 1}}, options);
   check_convolution({1, 9, 4, 5}, {6, 3, 2, 2}, {.groups = 3}, options);
   check_convolution({1, 2, 0, 3}, {3, 2, 2, 2}, {.padding = {1, 0}}, options);
   check_convolution({1, 0, 3, 3}, {3, 0, 2, 2}, {}, options);
