@@ -172,7 +172,9 @@ class Shaper {
     outer.shape.interleaved = true;
     if (!has_plain_lanes) return true;
     outer.shape.has_borders = std::exchange(own.shape.has_borders, false) && !takes_all;
-    if (capacity(own) >= 2L * own.shape.lanes) own.shape.lanes *= stencil_vectors(machine_, rows);
+    // Taps that lie beside one another along the lanes already reach into a second line.
+    if (profile_.new_loads[own.axis] == profile_.loads && capacity(own) >= 2L * own.shape.lanes)
+      own.shape.lanes *= stencil_vectors(machine_, rows);
     return true;
   }
 
