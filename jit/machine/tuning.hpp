@@ -158,9 +158,10 @@ constexpr int rows_side_by_side(std::int64_t results) {
 /// they can share a good part. So many fill the registers with sums, and leave some for the loads.
 constexpr int least_stencil = 5;
 constexpr int stencil_rows(const Machine& machine) { return machine.vector_bytes == 64 ? 8 : 4; }
-/// Its many streams come from the second-level cache faster two lines at a time, if the sums fit.
-constexpr int stencil_vectors(const Machine& machine, std::int64_t rows) {
-  return machine.vector_bytes == cache_line && 4 * rows <= machine.vector_registers ? 2 : 1;
+/// With several streams for each row, memory does better two lines at a time, if the sums fit.
+constexpr int stencil_vectors(const Machine& machine, std::int64_t rows, int loads_of_each) {
+  const bool fits = machine.vector_bytes == cache_line && 4 * rows <= machine.vector_registers;
+  return fits && loads_of_each >= 3 ? 2 : 1;
 }
 /// Where masks cost nothing, all the rows go together if their sums and loads fit the registers.
 constexpr bool writes_out_stencil(const Machine& machine, std::int64_t rows, int loads_of_each) {

@@ -174,7 +174,7 @@ class Shaper {
     outer.shape.has_borders = std::exchange(own.shape.has_borders, false) && !takes_all;
     // Taps that lie beside one another along the lanes already reach into a second line.
     if (profile_.new_loads[own.axis] == profile_.loads && capacity(own) >= 2L * own.shape.lanes)
-      own.shape.lanes *= stencil_vectors(machine_, rows);
+      own.shape.lanes *= stencil_vectors(machine_, rows, profile_.new_loads[outer.axis]);
     return true;
   }
 

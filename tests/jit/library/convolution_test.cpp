@@ -77,6 +77,8 @@ TEST_CASE("depthwise convolution") {
   const tw::Options options = GENERATE(from_range(both_engines()));
   check_convolution({2, 19, 9, 21}, {19, 1, 3, 3}, {.padding = {1, 1}, .groups = 19}, options);
   check_convolution({1, 40, 5, 7}, {40, 1, 3, 3}, {.padding = {1, 1}, .groups = 40}, options);
+  check_convolution({1, 51, 5, 37}, {51, 1, 3, 3},
+                    {.stride = {2, 2}, .padding = {1, 1}, .groups = 51}, options);
   check_convolution({1, 8, 11, 10}, {8, 1, 5, 2},
                     {.stride = {2, 2}, .padding = {2, 1}, .dilation = {1, 2}, .groups = 8},
                     options);
