@@ -233,6 +233,12 @@ constexpr std::int64_t bytes_in_flight = 2048;
 constexpr std::int64_t packed_rows_ahead = 8;
 /// And in cache lines of each row that is being transposed.
 constexpr std::int64_t transposed_lines_ahead = 2;
+/// With more blocks of rows than this, the first one's wait for a packed B hardly counts.
+constexpr std::int64_t most_blocks_fetching_panels = 16;
+/// Nor does it if much of B is still in the second-level cache from the last call.
+constexpr std::int64_t least_fetched_panels(const Machine& machine) {
+  return 2L * machine.l2_bytes;
+}
 /// What a worker may keep of values that later iterations will want, and in how many slots each.
 constexpr std::int64_t cache_budget = std::int64_t{16} << 20;
 constexpr std::int64_t most_slots = 1024;

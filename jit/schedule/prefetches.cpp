@@ -8,6 +8,7 @@
 #include "jit/rewrite/edit.hpp"
 #include "jit/schedule/nests.hpp"
 #include "jit/schedule/reads.hpp"
+#include "runtime/tensor/panels.hpp"
 
 namespace tilewright::detail {
 namespace {
@@ -141,6 +142,7 @@ void Prefetcher::fetch_for_product(const RowGroup& group, Nest& nest) const {
   if (schedule_.contractions.at(nest.outputs[0]).is_decoded &&
       (is_scaled(nest) || std::ranges::none_of(group.nests, is_scaled)))
     fetch_for_decoder(nest, 2);
+  fetch_next_panels(group, nest);
   // A block that is to be added to comes while its sums are worked out.
   for (const NodeId id : nest.epilogue) {
     const auto updates = [&](const Read& read) {
@@ -178,6 +180,47 @@ void Prefetcher::fetch_for_product(const RowGroup& group, Nest& nest) const {
       {a,
        {indices.add(next, indices.binary(AtomKind::min, block, indices.constant(group.height - 1))),
         indices.scale(own_coordinates(graph_, nest.dims)[2], depth)}});
+}
+
+// The first block of rows would wait for all of a B that was packed ahead, and the others for none.
+// So the first few each fetch one panel in every register block of the tile that comes next.
+void Prefetcher::fetch_next_panels(const RowGroup& group, Nest& nest) const {
+  const NodeId id = graph_.nodes[nest.outputs[0]].operands[1];
+  const Node& b = graph_.nodes[id];
+  const std::int64_t blocks = ceil_div(nest.dims[0].capacity, group.height);
+  if (!schedule_.reads_panels.contains(id) || nest.period > 1 || blocks < 2 ||
+      blocks > most_blocks_fetching_panels)
+    return;
+  const Buffer& buffer = graph_.buffers[buffer_of(graph_, b)];
+  if (range_of(graph_, bytes_of(graph_, buffer)).high <= least_fetched_panels(machine_)) return;
+  const Packing packing = graph_.parameters[buffer.parameter].packing.value_or(Packing());
+  const std::int64_t panel = PanelLayout(b.type, packing).lines;
+  const LoopShape& shape = nest.vector_loop()->shape;
+  const std::int64_t width = std::int64_t{shape.lanes} * shape.copies;
+
+  Indices& indices = graph_.indices;
+  const auto number = [&](std::int64_t value) { return indices.constant(value); };
+  const auto times = [&](IndexId x, IndexId y) { return indices.binary(AtomKind::mul, x, y); };
+  const auto over = [&](IndexId x, std::int64_t y) {
+    return indices.binary(AtomKind::floor_div, x, number(y));
+  };
+  // That tile lies further along K, or else at the top of the next columns.
+  const IndexId top = at_coordinates(graph_, graph_.accesses[b.access].indices[packing.axis],
+                                     {number(0), number(0)});
+  const IndexId bottom = indices.add(top, number(b.dims[0].capacity));
+  const IndexId goes_on = indices.binary(AtomKind::less, bottom, buffer.dims[packing.axis].length);
+  const IndexId rows_on = indices.sub(times(goes_on, bottom), top);
+  const IndexId panels_on =
+      indices.scale(indices.sub(number(1), goes_on), b.dims[1].capacity / panel);
+  // Later blocks ask for what they have in hand, which costs less than a loop of their own.
+  const IndexId block = over(indices.leaf(first_row.kind, first_row.a), group.height);
+  const IndexId fetches = indices.binary(AtomKind::less, block, number(ceil_div(width, panel)));
+  const Coordinates at = own_coordinates(graph_, nest.dims);
+  nest.prefetches.push_back(
+      {id,
+       {indices.add(at[2], times(fetches, rows_on)),
+        indices.add(indices.scale(over(at[1], width), width),
+                    indices.scale(times(fetches, indices.add(panels_on, block)), panel))}});
 }
 
 // Each lane takes a few bytes of its row at a time, a pattern that the hardware follows badly. So

@@ -26,6 +26,7 @@ class Prefetcher {
  private:
   [[nodiscard]] std::set<NodeId> loads_in(const Nest& nest) const;
   void offer(Nest& nest, NodeId id, std::int64_t rows, std::int64_t bytes = 0) const;
+  void fetch_next_panels(const RowGroup& group, Nest& nest) const;
   void fetch_for_product(const RowGroup& group, Nest& nest) const;
 
   Schedule& schedule_;

@@ -170,6 +170,20 @@ TEST_CASE("Windows that are reshaped into A are right, and are copied only if th
   CHECK((schedule.find("(in place)", load) < schedule.find('\n', load)) == (edge == 0));
 }
 
+TEST_CASE("A few blocks of rows fetch the next tile of a large B that was packed ahead") {
+  const AnyKernel kernel = plain_matmul();
+  const Tensor b = pack(random_integers(DType::f32, {2100, 530}, 2));
+  const auto fetches_panels = [&](std::int64_t rows) {
+    const Tensor a = Tensor::zeros<float>({rows, 2100});
+    return kernel.compile_for({a, b, Tensor::zeros<float>({rows, 530})})
+               .dump(Stage::loops)
+               .find("prefetch arg1") != std::string::npos;
+  };
+  CHECK(fetches_panels(25));
+  CHECK_FALSE(fetches_panels(2000));
+  check_product(kernel, random_integers(DType::f32, {25, 2100}, 1), b, DType::f32);
+}
+
 TEST_CASE("Packed operands are reused within a call, and never from one call to the next") {
   // The position within a tile pins the tile size, so the grid has many points with the same B.
   const auto pinned = kernel("pinned", [](In<float> a, In<float> b, Out<float> c) {
